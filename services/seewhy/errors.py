@@ -1,0 +1,37 @@
+"""The errors that seewhy raises on purpose. A message names the input, the cause and the remedy."""
+
+
+class SeewhyError(Exception):
+    """Something failed for a reason that the message explains."""
+
+
+class InvalidInputError(SeewhyError):
+    """A file, name or option cannot be used as given."""
+
+
+class LimitError(InvalidInputError):
+    """The input is past a stated limit."""
+
+
+class NotFoundError(InvalidInputError):
+    """No model, job or upload has this name."""
+
+
+class NotReadyError(SeewhyError):
+    """The call is valid, but not in the present state, as when a job has not ended."""
+
+
+class UnavailableError(SeewhyError):
+    """A server or download that the work needs does not answer; trying again may succeed."""
+
+
+class StorageError(SeewhyError):
+    """The store or an output folder is full or cannot be written."""
+
+
+class CancelledError(SeewhyError):
+    """Whoever asked for the work no longer wants it."""
+
+
+class DeadlineError(SeewhyError):
+    """The work did not end in the time allowed."""
