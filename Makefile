@@ -1,0 +1,54 @@
+PYTHON ?= python3
+BIN := .venv/bin
+export PATH := $(CURDIR)/$(BIN):$(CURDIR)/.tools/bin:$(PATH)
+
+.PHONY: demo test lint bench stack protos constraints
+
+demo: .venv/.installed
+	$(BIN)/seewhy demo --out out/demo
+
+test: .venv/.installed .tools/.installed
+	$(BIN)/pytest
+
+lint: .venv/.installed protos/vendor
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/buf lint
+	rm -rf .tools/generated && mkdir -p .tools/generated
+	$(call generate,.tools/generated)
+	diff -r -x __init__.py -x __pycache__ .tools/generated/seewhy/v1 services/seewhy/v1
+
+BENCHMARKS ?= detection serving jobs gaze
+bench: .venv/.installed .tools/.installed
+	set -e; for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name $(BENCH_FLAGS); done
+
+stack: .venv/.installed .tools/.installed
+	$(BIN)/python -m deploy.local
+
+protos: protos/vendor
+	$(call generate,services)
+
+constraints:
+	$(BIN)/uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 \
+		--no-header --no-annotate --quiet -o constraints.txt
+
+generate = $(BIN)/python -m grpc_tools.protoc -Iprotos -Iprotos/vendor --python_out=$1 \
+	--grpc_python_out=$1 --mypy_out=quiet:$1 --mypy_grpc_out=quiet:$1 protos/seewhy/v1/*.proto
+
+# Google's protos, copied from the installed package, which names one of them differently.
+protos/vendor: | .venv/.installed
+	mkdir -p $@/google/api $@/google/rpc $@/google/longrunning
+	from=$$(echo .venv/lib/*/site-packages/google) && \
+	cp $$from/api/*.proto $@/google/api && cp $$from/rpc/*.proto $@/google/rpc && \
+	cp $$from/longrunning/operations_proto.proto $@/google/longrunning/operations.proto
+
+.venv/.installed: pyproject.toml constraints.txt
+	test -d .venv || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[dev]'
+	touch $@
+
+.tools/.installed: deploy/install-servers.sh | .venv/.installed
+	bash deploy/install-servers.sh
+	touch $@

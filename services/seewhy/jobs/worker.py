@@ -1,0 +1,43 @@
+"""A Celery worker, with logs and metrics."""
+
+import logging
+from collections.abc import Sequence
+
+from celery import signals
+from prometheus_client import CollectorRegistry
+from prometheus_client.multiprocess import MultiProcessCollector
+
+from seewhy.jobs.celery_runner import CeleryRunner
+from seewhy.jobs.janitor import Janitor
+from seewhy.monitoring.metrics import QueueDepth, serve_metrics
+
+_log = logging.getLogger(__name__)
+
+
+def run_worker(
+    runner: CeleryRunner, queues: Sequence[str], processes: int, metrics_address: str
+) -> None:
+    """Work until told to stop. PROMETHEUS_MULTIPROC_DIR must have been set before any import.
+
+    This process loads no model and never touches the store, so it is safe to fork, even for CUDA.
+    """
+    registry = CollectorRegistry()
+    MultiProcessCollector(registry)
+    registry.register(QueueDepth(lambda: {queue: runner.depth(queue) for queue in queues}))
+    facts = {"queues": queues, "metrics": serve_metrics(metrics_address, registry)}
+
+    # With a receiver connected, Celery leaves the logging set-up alone.
+    signals.setup_logging.connect(lambda **_: None, weak=False)
+    signals.worker_ready.connect(lambda **_: _log.info("ready", extra=facts), weak=False)
+    signals.worker_process_init.connect(
+        lambda **_: Janitor(runner, resume=True).start(), weak=False
+    )
+    runner.app.Worker(
+        queues=list(queues),
+        concurrency=processes,
+        quiet=True,
+        redirect_stdouts=False,
+        without_gossip=True,
+        without_mingle=True,
+        without_heartbeat=True,
+    ).start()

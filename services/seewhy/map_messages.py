@@ -1,0 +1,30 @@
+"""Boxes and maps, to and from their protos."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from seewhy.numerics.maps import PlacedMap
+from seewhy.v1.common_pb2 import Box, Map
+
+_ONE = 65535
+
+
+def box_message(corners: Sequence[float]) -> Box:
+    return Box(x1=corners[0], y1=corners[1], x2=corners[2], y2=corners[3])
+
+
+def corners_of(box: Box) -> tuple[float, float, float, float]:
+    return box.x1, box.y1, box.x2, box.y2
+
+
+def map_message(placed: PlacedMap) -> Map:
+    height, width = placed.values.shape
+    values = (placed.values * np.float32(_ONE) + np.float32(0.5)).astype("<u2").tobytes()
+    return Map(width=width, height=height, values=values, extent=box_message(placed.extent))
+
+
+def placed_map(message: Map) -> PlacedMap:
+    """A response's map as an array: `placed_map(image.map).render(image.width, image.height)`."""
+    grid = np.frombuffer(message.values, "<u2").reshape(message.height, message.width)
+    return PlacedMap(grid.astype(np.float32) / np.float32(_ONE), corners_of(message.extent))

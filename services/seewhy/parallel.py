@@ -1,0 +1,41 @@
+"""Shares work among threads, without losing the power to cancel it."""
+
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor, wait
+from contextlib import contextmanager
+from contextvars import copy_context
+from threading import Semaphore
+from typing import TypeVar
+
+from seewhy.cancellation import checkpoint
+
+_In = TypeVar("_In")
+_Out = TypeVar("_Out")
+_POLL_SECONDS = 0.2
+
+
+def in_parallel(pool: Executor, work: Callable[[_In], _Out], items: Iterable[_In]) -> list[_Out]:
+    """The results in order. On an error or a cancellation, what has not started is dropped."""
+    futures = [pool.submit(copy_context().run, work, item) for item in items]
+    try:
+        results = []
+        for future in futures:
+            checkpoint()
+            while not wait([future], _POLL_SECONDS).done:
+                checkpoint()
+            results.append(future.result())
+        return results
+    finally:
+        for future in futures:
+            future.cancel()
+
+
+@contextmanager
+def holding(places: Semaphore) -> Iterator[None]:
+    """Wait for a place, unless the work is cancelled first."""
+    while not places.acquire(timeout=_POLL_SECONDS):
+        checkpoint()
+    try:
+        yield
+    finally:
+        places.release()

@@ -1,0 +1,1 @@
+"""What every gRPC server shares. It knows no service."""
