@@ -1,0 +1,1 @@
+"""Object detection, matching against labels, and saliency maps."""

@@ -1,0 +1,52 @@
+"""The threads on which models run."""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+import torch
+
+from seewhy.errors import InvalidInputError
+from seewhy.parallel import in_parallel
+from seewhy.settings import Settings
+
+_In = TypeVar("_In")
+_Out = TypeVar("_Out")
+
+
+class Lanes:
+    """One single-threaded lane a core, shared by all calls.
+
+    PyTorch's last digits depend on how many threads an operation gets. With always one, a result
+    is the same alone or under load, on any number of workers, and a batch keeps every core busy.
+    """
+
+    def __init__(self, count: int) -> None:
+        self._pool = ThreadPoolExecutor(count, "lane", _use_one_thread)
+
+    def run(self, work: Callable[[], _Out]) -> _Out:
+        return self.map(lambda _: work(), [None])[0]
+
+    def map(self, work: Callable[[_In], _Out], items: Iterable[_In]) -> list[_Out]:
+        return in_parallel(self._pool, work, items)
+
+
+def _use_one_thread() -> None:
+    # A thread's first query sets it to the process's count, which must not happen afterwards.
+    torch.get_num_threads()
+    torch.set_num_threads(1)
+    torch.set_grad_enabled(False)
+
+
+def choose_device(settings: Settings) -> torch.device:
+    """CUDA when it is present, unless SEEWHY_DEVICE says otherwise."""
+    if settings.device == "auto":
+        device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    else:
+        device = torch.device(settings.device)
+    if device.type == "cuda":
+        if (device.index or 0) >= torch.cuda.device_count():
+            raise InvalidInputError(f"SEEWHY_DEVICE is {device}, which this machine does not have")
+        # TF32 keeps three digits, which moves maps by more than they may differ from the CPU's.
+        torch.backends.cudnn.allow_tf32 = False
+    return device
