@@ -1,0 +1,55 @@
+"""The `seewhy` command. Commands import what they need when they run, so that help is instant."""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from seewhy import __version__
+from seewhy.cli import demo, detect, jobs, models, serve
+from seewhy.errors import InvalidInputError, SeewhyError, UnavailableError
+
+app = typer.Typer(
+    help="Explain a vision model's decisions, and measure whether the explanation helps.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command()(demo.demo)
+app.command()(serve.serve)
+app.command()(serve.worker)
+app.add_typer(detect.app, name="detect")
+app.add_typer(jobs.app, name="jobs")
+app.add_typer(models.app, name="models")
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"seewhy {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    """Exit with 2 for bad input, 3 for something that does not answer, and 1 for other errors."""
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    try:
+        app()
+    except SeewhyError as error:
+        from seewhy.cli.output import say
+
+        say(f"error: {error}")
+        if isinstance(error, InvalidInputError):
+            sys.exit(2)
+        sys.exit(3 if isinstance(error, UnavailableError) else 1)

@@ -1,0 +1,49 @@
+"""What commands print: results on standard output, everything else on standard error."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from google.protobuf.json_format import MessageToDict
+from google.protobuf.message import Message
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+
+def as_dict(message: Message) -> dict[str, Any]:
+    """Protobuf JSON, with the proto's field names and with zero values."""
+    return MessageToDict(
+        message, preserving_proto_field_name=True, always_print_fields_with_no_presence=True
+    )
+
+
+def print_json(message: Message) -> None:
+    print(json.dumps(as_dict(message), indent=2))
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """None is left blank, and floats get three decimals."""
+    table = Table(box=None, pad_edge=False)
+    for name in header:
+        table.add_column(name, overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(_cell(value)) for value in row))
+    Console(width=None if sys.stdout.isatty() else 1000).print(table)
+
+
+def say(text: str) -> None:
+    print(_printable(text), file=sys.stderr)
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:.3f}"
+    return "" if value is None else _printable(str(value))
+
+
+def _printable(text: str) -> str:
+    # A file's name may hold control characters, which a terminal would obey.
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", "?", text)

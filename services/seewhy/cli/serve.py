@@ -1,0 +1,96 @@
+"""`seewhy serve` and `seewhy worker`."""
+
+import logging
+import os
+import signal
+import threading
+from contextlib import closing
+from functools import partial
+from tempfile import TemporaryDirectory
+from typing import Annotated
+
+from typer import Argument, Option
+
+from seewhy.errors import InvalidInputError
+
+_log = logging.getLogger(__name__)
+_GRACE_SECONDS = 25
+
+Metrics = Annotated[
+    str,
+    Option(metavar="HOST:PORT", help="Where Prometheus scrapes. Port 0 takes a free one."),
+]
+
+
+def serve(
+    services: Annotated[list[str] | None, Argument(help="Default: all.")] = None,
+    listen: Annotated[
+        str, Option(metavar="HOST:PORT", help="Where to listen. Port 0 takes a free one.")
+    ] = "127.0.0.1:50051",
+    metrics: Metrics = "127.0.0.1:0",
+) -> None:
+    """Run services over gRPC until stopped. The first log line gives the addresses."""
+    from prometheus_client import REGISTRY
+
+    from seewhy import stack
+    from seewhy.jobs.janitor import Janitor
+    from seewhy.monitoring.logs import start_logging
+    from seewhy.monitoring.metrics import QueueDepth, serve_metrics
+    from seewhy.settings import load_settings
+
+    settings, names = load_settings(), list(dict.fromkeys(services or stack.SERVICES))
+    start_logging(settings.log_level)
+    stop = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stop.set())
+    with closing(stack.make_runner(settings)) as runner:
+        REGISTRY.register(QueueDepth(lambda: {name: runner.depth(name) for name in names}))
+        metrics = serve_metrics(metrics, REGISTRY)
+        server = stack.start_server(names, _with_host(listen), runner)
+        Janitor(runner, resume=True).start()
+        _log.info("ready", extra={"services": names, "listen": server.address, "metrics": metrics})
+        # Another thread may receive the signal, and then only a timeout wakes this one.
+        while not stop.wait(0.2):
+            pass
+        server.stop(_GRACE_SECONDS)
+
+
+def worker(
+    queues: Annotated[list[str] | None, Argument(help="One a service. Default: all.")] = None,
+    processes: Annotated[
+        int | None,
+        Option(
+            "--processes",
+            "--concurrency",
+            min=1,
+            help="Shards to run at once; they share SEEWHY_THREADS. Default: one a thread.",
+        ),
+    ] = None,
+    metrics: Metrics = "127.0.0.1:0",
+) -> None:
+    """Run queued jobs from the Redis at SEEWHY_REDIS_URL until stopped."""
+    with TemporaryDirectory(prefix="seewhy-metrics-") as folder:
+        # prometheus-client reads this on import, and then adds up the processes' metrics.
+        os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
+        from seewhy import stack
+        from seewhy.jobs.celery_runner import CeleryRunner
+        from seewhy.jobs.worker import run_worker
+        from seewhy.monitoring.logs import start_logging
+        from seewhy.settings import load_settings
+
+        settings, names = load_settings(), list(dict.fromkeys(queues or stack.SERVICES))
+        stack.check_services(names)
+        if not (url := settings.redis_url):
+            raise InvalidInputError("a worker needs SEEWHY_REDIS_URL, such as redis://127.0.0.1")
+        processes = processes or settings.threads
+        settings = settings.model_copy(update={"threads": max(1, settings.threads // processes)})
+        start_logging(settings.log_level)
+        runner = CeleryRunner(url, settings, partial(stack.find_kind, settings))
+        run_worker(runner, names, processes, metrics)
+
+
+def _with_host(listen: str) -> str:
+    host, _, port = listen.rpartition(":")
+    if not port.isdecimal() or int(port) > 65535:
+        raise InvalidInputError(f"--listen {listen} is not HOST:PORT, such as 127.0.0.1:50051")
+    return f"{host or '127.0.0.1'}:{port}"

@@ -1,0 +1,101 @@
+"""The data files of an explanation: one .npz an image, and one table of all objects."""
+
+import zipfile
+from collections.abc import Iterable, Iterator
+from copy import deepcopy
+from pathlib import Path, PurePath
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from seewhy.files.output import replacing
+from seewhy.files.tables import write_table
+from seewhy.map_messages import corners_of, placed_map
+from seewhy.numerics.maps import normalise
+from seewhy.reports.detection import outcome_name
+from seewhy.v1 import detection_pb2 as pb
+
+_COLUMNS = (
+    *("image", "file", "object", "label", "confidence", "class_probability"),
+    *("x1", "y1", "x2", "y2", "outcome", "iou", "map_is_empty", "error"),
+)
+
+
+def save_images(images: Iterable[pb.ImageResult], out: Path) -> list[pb.ImageResult]:
+    """Write the files, one image at a time. Returns the results without their maps."""
+    saved: list[pb.ImageResult] = []
+    taken: set[str] = set()
+    blanks = [None] * (len(_COLUMNS) - 2)
+
+    def rows() -> Iterator[tuple[object, ...]]:
+        for image in images:
+            saved.append(_without_maps(image))
+            if image.HasField("error"):
+                yield image.name, *blanks, image.error.message
+                continue
+            file = _free_name(image.name, taken)
+            _save_maps(image, out / file)
+            if not image.objects:
+                yield image.name, file, *blanks
+            for number, item in enumerate(image.objects):
+                yield image.name, file, number, *_cells(item), None
+
+    write_table(out / "objects.csv", _COLUMNS, rows())
+    return saved
+
+
+def _without_maps(image: pb.ImageResult) -> pb.ImageResult:
+    light = deepcopy(image)
+    for owner in (light, *light.objects):
+        owner.ClearField("map")
+    # A message keeps the memory of its cleared fields, so it is made anew.
+    return pb.ImageResult.FromString(light.SerializeToString())
+
+
+def _cells(item: pb.DetectedObject) -> tuple[object, ...]:
+    def optional(name: Any) -> float | None:
+        return float(f"{getattr(item, name):.6g}") if item.HasField(name) else None
+
+    return (
+        item.label,
+        optional("confidence"),
+        optional("class_probability"),
+        *(round(corner, 2) for corner in corners_of(item.box)),
+        outcome_name(item),
+        optional("iou"),
+        item.map_is_empty if item.HasField("map") else None,
+    )
+
+
+def _free_name(image_name: str, taken: set[str]) -> str:
+    stem = PurePath(image_name).stem.encode()[:240].decode(errors="ignore") or "image"
+    name, copy = stem, 1
+    # Without regard to case, as on macOS and Windows.
+    while name.casefold() in taken:
+        copy += 1
+        name = f"{stem}-{copy}"
+    taken.add(name.casefold())
+    return f"{name}.npz"
+
+
+def _save_maps(image: pb.ImageResult, path: Path) -> None:
+    detections = [item for item in image.objects if item.HasField("map")]
+    size = image.map.width, image.map.height
+    object_maps = np.empty((len(detections), *size[::-1]), np.uint8)
+    for row, item in zip(object_maps, detections, strict=True):
+        values = normalise(placed_map(item.map).render(image.width, image.height, size))
+        row[:] = values * 255 + 0.5
+    arrays: dict[str, NDArray[Any]] = {
+        "map": normalise(placed_map(image.map).render(image.width, image.height)),
+        "object_maps": object_maps,
+        "boxes": np.array([corners_of(item.box) for item in detections], np.float32).reshape(-1, 4),
+        "confidences": np.array([item.confidence for item in detections], np.float32),
+        "labels": np.array([item.label for item in detections], str),
+    }
+    # NumPy compresses all arrays or none. Objects' maps shrink fast and far; `map` does neither.
+    with replacing(path) as file, zipfile.ZipFile(file, "w", compresslevel=1) as archive:
+        for name, array in arrays.items():
+            archive.compression = zipfile.ZIP_STORED if name == "map" else zipfile.ZIP_DEFLATED
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.save(member, array)
