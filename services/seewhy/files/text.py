@@ -1,0 +1,26 @@
+"""Turns a file's bytes into text."""
+
+import io
+from typing import IO
+
+from charset_normalizer import from_bytes
+
+from seewhy.errors import InvalidInputError
+
+_SAMPLE_BYTES = 4 << 20
+# What editors, spreadsheets and eye trackers write. A wider choice misreads short Western files.
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+
+
+def open_text(file: IO[bytes], name: str, errors: str = "strict") -> io.TextIOWrapper:
+    """Read a seekable file as text from its start. Call `detach` to leave the file open."""
+    file.seek(0)
+    sample = file.read(_SAMPLE_BYTES)
+    if len(sample) == _SAMPLE_BYTES:  # The cut may have halved a character.
+        sample = sample[: sample.rfind(b"\n") // 4 * 4]
+    match = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1.0).best()
+    if match is None:
+        raise InvalidInputError(f"{name} is not text in a usual encoding; save it as UTF-8")
+    file.seek(0)
+    encoding = "utf_8_sig" if match.encoding == "utf_8" else match.encoding
+    return io.TextIOWrapper(file, encoding, errors, newline="")
