@@ -1,0 +1,1 @@
+"""Eye-movement analysis with hidden Markov models (EMHMM). See docs/gaze-library.md."""

@@ -1,0 +1,21 @@
+"""Tables with a row for each fixation: Data Viewer reports, the toolbox's sheets and plain CSV."""
+
+import pandas as pd
+
+from seewhy.cancellation import checkpoint
+from seewhy.files.tables import TableStream
+from seewhy.gaze.reading.columns import Columns
+from seewhy.gaze.reading.options import ReadOptions
+from seewhy.gaze.reading.recording import Recording
+
+_PER_FIXATION = r"(CURRENT|NEXT|PREVIOUS)[_ ](FIX|SAC)|Unnamed: "
+
+
+def read_fixation_table(stream: TableStream, options: ReadOptions, limit: int) -> Recording:
+    columns, parts = Columns.of(stream.columns, options, _PER_FIXATION), []
+    for part in stream.parts(limit):
+        checkpoint()
+        parts.append(columns.read(part))
+    kinds = {"current_fix_x": "EyeLink Data Viewer", "fixx": "EMHMM toolbox"}
+    kind = kinds.get(columns.roles["x"].lower(), "table")
+    return Recording(kind, pd.concat(parts, ignore_index=True))
