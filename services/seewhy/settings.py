@@ -46,6 +46,7 @@ class Settings(BaseSettings):
     max_call_images: PositiveInt = 32
     max_job_images: PositiveInt = 10_000
     max_table_rows: PositiveInt = 10_000_000
+    max_gaze_hours: PositiveFloat = 100
     max_upload_bytes: PositiveInt = 100 * 1024 * MIB
     max_message_bytes: int = Field(default=256 * MIB, gt=0, lt=2048 * MIB)
 

@@ -77,17 +77,23 @@ def analyze(
     group_options: GroupOptions | None = GroupOptions(),  # noqa: B008 (it is frozen)
     threads: int = 1,
     fits: FitGrid | None = None,
+    check: Callable[[float], None] = lambda seconds: None,
 ) -> Analysis:
-    """With `group_options` None, stop at individual models. Saved `fits` are not fitted again."""
+    """With `group_options` None, stop at individual models. Saved `fits` are not fitted again.
+
+    `check` is told roughly how many processor seconds each stage will take, and may refuse it.
+    """
     options = model_options or ModelOptions()
     if group_options:
         check_groups(group_options.groups[0], len(study.participants))
+    check(0 if fits else plan_fits(study, options)[1])
     priors, spread = choose_priors(study, options)
     fits = fits or fit_study(study, priors, options, threads)
     models = [[final_model(fit, bool(options.regions)) for fit in row] for row in fits]
     groups, splits = None, []
     if group_options:
         grouping = Grouping(study, models, priors, options, group_options)
+        check(grouping.seconds())
         attempts = grouping.plan()
         done = _in_parallel(grouping.run, attempts, threads)
         groups = choose(zip(attempts, done, strict=True), group_options)
@@ -137,12 +143,11 @@ def summarise(
     entropies: Floats, log_likelihoods: Floats, labels: Integers | None, splits: Sequence[Split]
 ) -> Summary:
     means = over_stimuli(log_likelihoods)
-    undefined = np.full(len(means), np.nan)
     return Summary(
         entropies=over_stimuli(entropies),
         log_likelihoods=means,
-        ab_scale=ab_scale(*means.T) if means.shape[1] == 2 else undefined,
-        stability=stability(splits) if splits else undefined,
+        ab_scale=ab_scale(means),
+        stability=stability(splits) if splits else np.full(len(means), np.nan),
         chance_stability=chance_stability(splits, np.random.default_rng(0)) if splits else None,
         differences=[] if labels is None else differences(log_likelihoods, labels),
         interaction=None if labels is None else interaction(log_likelihoods, labels),

@@ -42,8 +42,14 @@ def over_stimuli(values: Floats) -> Floats:
     return means
 
 
-def ab_scale(under_a: Floats, under_b: Floats) -> Floats:
-    """Positive for those more like group A. Sums and means over stimuli give the same value."""
+def ab_scale(log_likelihoods: Floats) -> Floats:
+    """From (P, 2): positive for those more like group A. It is NaN for any other number of groups.
+
+    Sums and means over stimuli give the same value.
+    """
+    if log_likelihoods.shape[1] != 2:
+        return np.full(len(log_likelihoods), np.nan)
+    under_a, under_b = log_likelihoods.T
     scale: Floats = (under_a - under_b) / (np.abs(under_a) + np.abs(under_b))
     return scale
 

@@ -48,7 +48,7 @@ class Hmm:
     def state_probabilities(self, fixation: int | None = None) -> Floats:
         """The chance of each state at a fixation, counted from 1; None gives the long run."""
         if fixation is not None:
-            return self.start @ np.linalg.matrix_power(self.transitions, fixation - 1)
+            return np.asarray(self.start @ np.linalg.matrix_power(self.transitions, fixation - 1))
         # Staying put half the time keeps the long run, and makes a periodic chain converge to it.
         leap = (self.transitions + np.eye(self.states)) / 2
         for _ in range(32):

@@ -30,8 +30,10 @@ class ReadOptions:
         if self.eye not in ("", "left", "right"):
             raise InvalidInputError(f"the eye must be left or right, not {self.eye!r}")
         sizes = [self.size, self.screen, self.shown_at and self.shown_at[2:], *self.sizes.values()]
-        if not all(1 <= side <= 100_000 for size in sizes if size for side in size):
-            raise InvalidInputError("a width or height must be from 1 to 100,000 pixels")
+        if not all(1 <= w <= 30_000 >= h >= 1 and w * h <= 120e6 for w, h in filter(None, sizes)):
+            raise InvalidInputError(
+                "a size must be 1 to 30,000 pixels a side, and 120 megapixels at most"
+            )
         if self.shown_at and not all(abs(edge) <= 100_000 for edge in self.shown_at):
             raise InvalidInputError("--shown-at must be LEFT,TOP,WIDTH,HEIGHT in screen pixels")
         if self.screen and self.shown_at:
