@@ -1,8 +1,13 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from playwright.sync_api import sync_playwright
+
+from seewhy.cli import main
+from seewhy.settings import Settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
@@ -32,3 +37,40 @@ def private_settings(tmp_path_factory):
             patch.delenv(name)
         patch.setenv("SEEWHY_DATA_DIR", str(tmp_path_factory.mktemp("data")))
         yield
+
+
+@pytest.fixture(scope="session")
+def driving(shared):
+    return shared / "data/driving"
+
+
+@pytest.fixture(scope="session")
+def with_weights(shared, private_settings):
+    """Settings under which the name `yolov5n` resolves."""
+    return Settings(model_dir=shared / "models", threads=2)
+
+
+@pytest.fixture(scope="session")
+def program():
+    """Finds a program on PATH, or skips."""
+    return lambda name: shutil.which(name) or missing(f"needs {name}")
+
+
+@pytest.fixture(scope="module")
+def browser(program):
+    with sync_playwright() as playwright:
+        quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+        yield playwright.chromium.launch(executable_path=program("chromium"), args=quiet)
+
+
+@pytest.fixture
+def seewhy(monkeypatch, capsys):
+    """Runs the command in this process, and returns its exit status, output and error output."""
+
+    def run(*arguments):
+        monkeypatch.setattr("sys.argv", ["seewhy", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        return ended.value.code or 0, *capsys.readouterr()
+
+    return run

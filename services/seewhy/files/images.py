@@ -1,6 +1,7 @@
 """Images as people save them, made upright 8-bit RGB."""
 
 import os
+import warnings
 from collections.abc import Iterable
 from io import BytesIO
 from pathlib import Path
@@ -17,6 +18,8 @@ _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "TIFF", "BMP", "GIF", "PPM")
 _SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".avif", ".tif", ".tiff", ".bmp", ".gif"}
 # HEIC cannot be read, but a folder's photos must fail by name rather than be passed over.
 _SUFFIXES |= {".ppm", ".pgm", ".heic", ".heif"}
+# An image that Pillow would warn of is refused here, with an error.
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 
 def find_images(paths: Iterable[Path]) -> list[Path]:

@@ -37,8 +37,15 @@ class CeleryRunner(Runner):
         )
 
     def is_sent(self, job: Job, stage: int) -> bool:
+        mark = _key(job, "sent", stage)
         with _redis_errors():
-            return bool(self._redis.exists(_key(job, "sent", stage)))
+            asking = self._redis.pipeline().ttl(mark).llen(job.queue).hlen("unacked")
+            seconds_left, waiting, running = asking.execute()
+            # A worker that dies while taking a message loses it, and the queue then runs dry.
+            if seconds_left > self.settings.redelivery_seconds + 1 and not waiting and not running:
+                self._redis.delete(mark)
+                return False
+        return bool(seconds_left >= 0)
 
     def send(self, job: Job, stage: int, shards: Sequence[int]) -> None:
         # The mark lives and dies with the messages, so if Redis loses them they are sent again.
@@ -113,9 +120,8 @@ def _celery_app(url: str, settings: Settings) -> Celery:
         task_serializer="json",
         task_ignore_result=True,
         task_acks_late=True,
-        task_acks_on_failure_or_timeout=False,
+        task_acks_on_timeout=False,
         task_reject_on_worker_lost=True,
-        task_time_limit=settings.shard_seconds,
         task_publish_retry_policy={"max_retries": 1, "interval_start": 0},
         worker_prefetch_multiplier=1,
         worker_enable_remote_control=False,

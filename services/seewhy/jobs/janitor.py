@@ -3,6 +3,7 @@
 import logging
 import threading
 import time
+from contextlib import suppress
 
 from seewhy.errors import NotFoundError, NotReadyError, SeewhyError, StorageError, UnavailableError
 from seewhy.jobs.job import Job
@@ -30,10 +31,8 @@ class Janitor:
         self._expiries = {id_: self._expiries[id_] for id_ in job_ids if id_ in self._expiries}
         for job_id in job_ids:
             if self._expiries.get(job_id, 0) <= time.time():
-                try:
+                with suppress(NotFoundError, NotReadyError):
                     self._look_after(Job.load(self._store, job_id))
-                except (NotFoundError, NotReadyError):
-                    continue
 
     def clean(self) -> None:
         """Remove what a client or a process left half done."""
@@ -44,9 +43,8 @@ class Janitor:
                 if self._idle_seconds(folder) > _UNUSED_SECONDS:
                     self._store.remove(folder)
             elif not self._store.has(f"{folder}/end.pb"):
-                job = Job.load(self._store, job_id)
-                if self._idle_seconds(folder) > max(job.record.keep_seconds, _UNUSED_SECONDS):
-                    self._runner.fail(job, SeewhyError("nothing ran this job before it expired"))
+                with suppress(NotFoundError, NotReadyError):
+                    self._end_if_abandoned(Job.load(self._store, job_id))
         for upload_id in self._store.names("uploads"):
             upload = Upload(self._store, f"uploads/{upload_id}")
             owner = upload.owner()
@@ -67,6 +65,10 @@ class Janitor:
                 self._runner.resume(job)
             except (StorageError, UnavailableError) as error:
                 _log.warning("job put off", extra={"job": job.name, "cause": str(error)})
+
+    def _end_if_abandoned(self, job: Job) -> None:
+        if self._idle_seconds(job.key()) > max(job.record.keep_seconds, _UNUSED_SECONDS):
+            self._runner.fail(job, SeewhyError("nothing ran this job before it expired"))
 
     def _idle_seconds(self, folder: str) -> float:
         return time.time() - (self._store.last_write(folder) or time.time())

@@ -65,14 +65,12 @@ class Runner(ABC):
             if count is None:
                 count = self._plan(job, stage)
             # Shards start in order, so one look at the last spares most listings.
-            if (
-                count
-                and self.is_sent(job, stage)
-                and not job.store.has(job.output_key(stage, count - 1))
-            ):
+            is_sent = self.is_sent(job, stage)
+            if is_sent and not job.store.has(job.output_key(stage, count - 1)):
                 return
             if waiting := sorted(set(range(count)) - job.finished_shards(stage)):
-                self.send(job, stage, waiting)
+                if not is_sent:
+                    self.send(job, stage, waiting)
                 return
 
     def resume(self, job: Job) -> None:
@@ -149,9 +147,11 @@ class Runner(ABC):
                 job.store.write(job.output_key(stage, shard), kind.stages[stage].run(job, shard))
             else:
                 job.end(job.ended_with(kind.reduce(job)))
-        finally:
+        except Exception:
             with suppress(SeewhyError):
                 job.store.remove(tries_key)
+            raise
+        job.store.remove(tries_key)
 
     def _patiently(self, work: Callable[[], None]) -> None:
         """Try again while something that the work depends on is down."""

@@ -83,8 +83,15 @@ class Store:
                     _sync(file)
                     draft.replace(self._path(key))
             else:
-                with self._fs.open(self._path(key), "wb") as file:
-                    yield file
+                # Left to itself, a remote file stores what it has even after an error.
+                remote = self._fs.open(self._path(key), "wb", autocommit=False)
+                try:
+                    with remote:
+                        yield remote
+                except BaseException:
+                    remote.discard()
+                    raise
+                remote.commit()
 
     @contextmanager
     def reading(self, key: str) -> Iterator[IO[bytes]]:

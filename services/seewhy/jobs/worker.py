@@ -35,6 +35,7 @@ def run_worker(
     runner.app.Worker(
         queues=list(queues),
         concurrency=processes,
+        time_limit=runner.settings.shard_seconds,
         quiet=True,
         redirect_stdouts=False,
         without_gossip=True,

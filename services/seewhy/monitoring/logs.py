@@ -21,4 +21,5 @@ def start_logging(level: str) -> None:
     handler.setFormatter(formatter)
     # Libraries stay at warnings: their debug output can quote the data that they carry.
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
+    logging.captureWarnings(True)
     logging.getLogger("seewhy").setLevel(level.upper())

@@ -36,7 +36,7 @@ def load(path: Path, device: torch.device) -> Detector | None:
     traits = Traits(
         class_names=[names[index] for index in range(len(names))],
         block_count=5,
-        early_block=2,
+        early_block=1,
         stride=1,
         size=1333,
         min_confidence=0.7,
