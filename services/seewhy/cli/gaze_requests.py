@@ -25,6 +25,8 @@ def read_options(reading: Reading, sizes: Mapping[str, tuple[int, int]]) -> pb.R
         sizes={name: GazeSize(width=w, height=h) for name, (w, h) in sizes.items()},
         screen=_size("--screen", reading.screen),
     )
+    if len(sizes) == 1:  # A lone picture, such as an average face, stands for every stimulus.
+        options.size.CopyFrom(options.sizes[next(iter(sizes))])
     for column, value in _pairs("--where", reading.where):
         options.where[column].values.append(value)
     if reading.shown_at is not None:

@@ -115,7 +115,10 @@ def _workbook_rows(file: IO[bytes], name: str, expected: set[str]) -> Rows:
     file.seek(0)
     try:
         workbook = CalamineWorkbook.from_filelike(file)
-        sheets = {title: workbook.get_sheet_by_name(title) for title in workbook.sheet_names}
+        sheets = {
+            title: workbook.get_sheet_by_name(title, load_merged_cells=False)
+            for title in workbook.sheet_names
+        }
     except CalamineError as error:
         raise InvalidInputError(
             f"{name} is not a readable workbook ({error}); save it as CSV"

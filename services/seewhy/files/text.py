@@ -18,7 +18,9 @@ def open_text(file: IO[bytes], name: str, errors: str = "strict") -> io.TextIOWr
     sample = file.read(_SAMPLE_BYTES)
     if len(sample) == _SAMPLE_BYTES:  # The cut may have halved a character.
         sample = sample[: sample.rfind(b"\n") // 4 * 4]
-    match = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1.0).best()
+    ranked = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1.0)
+    # Valid UTF-8 is no accident, though a short file can look more natural in another encoding.
+    match = min(ranked, key=lambda m: m.encoding != "utf_8" or "\0" in str(m), default=None)
     if match is None:
         raise InvalidInputError(f"{name} is not text in a usual encoding; save it as UTF-8")
     file.seek(0)

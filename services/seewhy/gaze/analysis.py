@@ -16,6 +16,7 @@ import numpy as np
 
 from seewhy.cancellation import checkpoint
 from seewhy.gaze import entropy
+from seewhy.gaze.arrays import Floats, Integers
 from seewhy.gaze.clustering import check_groups
 from seewhy.gaze.differences import (
     Difference,
@@ -36,7 +37,7 @@ from seewhy.gaze.fitting import (
     run_task,
 )
 from seewhy.gaze.grouping import Grouping, GroupOptions, Groups, choose
-from seewhy.gaze.hmm import Floats, Hmm, Integers
+from seewhy.gaze.hmm import Hmm
 from seewhy.gaze.prior import Prior
 from seewhy.gaze.replication import HeldOutTest, Split, chance_stability, stability
 from seewhy.gaze.study import Study

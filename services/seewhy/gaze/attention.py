@@ -8,8 +8,8 @@ import numpy as np
 
 from seewhy.cancellation import checkpoint
 from seewhy.errors import InvalidInputError, LimitError
+from seewhy.gaze.arrays import Floats
 from seewhy.gaze.design import named_groups
-from seewhy.gaze.hmm import Floats
 from seewhy.gaze.reading.fixations import Fixations, find_column
 from seewhy.gaze.reading.options import Size
 

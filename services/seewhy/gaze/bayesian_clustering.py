@@ -12,8 +12,8 @@ import numpy as np
 from scipy.special import digamma, gammaln
 
 from seewhy.errors import InvalidInputError
+from seewhy.gaze.arrays import Floats, normalised
 from seewhy.gaze.clustering import Candidates, Clustering, cluster, iterate, region_estimates
-from seewhy.gaze.hmm import Floats, normalised
 from seewhy.gaze.individual import EMPTY
 from seewhy.gaze.kernels.variational import expected_weights
 from seewhy.gaze.moments import log_density_coefficients

@@ -14,8 +14,9 @@ from typing import Self
 import numpy as np
 
 from seewhy.errors import InvalidInputError
+from seewhy.gaze.arrays import Floats, Integers, normalised
 from seewhy.gaze.group_starts import needs_reviving, random_start, revive
-from seewhy.gaze.hmm import Floats, Hmm, Integers, normalised
+from seewhy.gaze.hmm import Hmm
 from seewhy.gaze.kernels.special import LOG_FLOOR
 from seewhy.gaze.moments import gaussians_of, log_density_coefficients
 from seewhy.gaze.panel import Panel
@@ -101,7 +102,7 @@ def cluster_from(
     start = np.array([shares], dtype=np.float64)
     candidates = Candidates(panel.counts_of(models)[None], start.copy())
     memberships, scores = iterate(panel, candidates, estimate, _scales(panel))
-    sizes = candidates.sizes[0] if learn_shares else shares
+    sizes = candidates.sizes[0] if learn_shares else start[0]
     return _clustering(panel, candidates.counts[0], memberships[0], sizes, scores[0])
 
 

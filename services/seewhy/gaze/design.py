@@ -8,7 +8,7 @@ import pandas as pd
 
 from seewhy.cancellation import checkpoint
 from seewhy.errors import InvalidInputError, LimitError
-from seewhy.gaze.hmm import Integers
+from seewhy.gaze.arrays import Integers
 from seewhy.gaze.reading.fixations import TRIAL, Fixations, find_column
 from seewhy.gaze.study import Stimulus, Study, natural_order
 from seewhy.gaze.trials import FARTHEST, Trials

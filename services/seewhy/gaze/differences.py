@@ -10,7 +10,8 @@ from itertools import combinations, permutations
 import numpy as np
 from scipy.special import fdtrc, stdtr
 
-from seewhy.gaze.hmm import Floats, Hmm, Integers
+from seewhy.gaze.arrays import Floats, Integers
+from seewhy.gaze.hmm import Hmm
 from seewhy.gaze.likelihood import mean_log_likelihood
 from seewhy.gaze.trials import Trials
 

@@ -10,11 +10,12 @@ import numpy as np
 from scipy.special import ndtri
 
 from seewhy.errors import InvalidInputError
-from seewhy.gaze.hmm import Floats, Hmm
+from seewhy.gaze.arrays import Floats
+from seewhy.gaze.hmm import Hmm
 from seewhy.gaze.likelihood import log_densities, log_likelihoods, mean_log_likelihood
 from seewhy.gaze.trials import Trials
 
-_POINTS = 1024
+_POINTS, _MULTIPLIER = 2039, 1487  # good for about 0.005 nats
 
 # What `all_entropies` returns, in order. A number is a fixation; without one, it is the long run.
 NAMES = (
@@ -102,14 +103,14 @@ def all_entropies(
     hmm: Hmm, trials: Trials, length: int, rng: np.random.Generator, draws: int = 1000
 ) -> Floats:
     """The values that `NAMES` lists; the sequence is `length` fixations long."""
-    model = ModelEntropy.of(hmm)
+    model, overall = ModelEntropy.of(hmm), overall_entropy(hmm, trials)
+    if hmm.states == 1:  # Fixations are then independent and alike.
+        return np.array([overall, *model.own[0] * np.array([1, 1, 1, 1, 1, 1, 1, 2, 0, length])])
     first, second, third, steady = (model.marginal(t) for t in (1, 2, 3, None))
     pair = model.pair()
     conditionals = model.pair(2) - first, model.pair(3) - second, pair - steady
     ends = pair, max(0.0, 2 * steady - pair), model.sequence(length, rng, draws)
-    return np.array(
-        [overall_entropy(hmm, trials), first, second, third, steady, *conditionals, *ends]
-    )
+    return np.array([overall, first, second, third, steady, *conditionals, *ends])
 
 
 def _before(fixation: int | None) -> int | None:
@@ -123,9 +124,7 @@ def _mean_log(densities: Floats) -> Floats:
 
 @cache
 def _even_normals(dims: int) -> Floats:
-    """(2, 1, N, D): standard normal points from a Kronecker lattice, each with its mirror image."""
-    steps = np.sqrt([2, 3, 5, 7, 11, 13])[: 2 * dims]
-    half = ndtri((0.5 / _POINTS + np.arange(1, _POINTS // 2 + 1)[:, None] * steps) % 1)
-    points = np.concatenate([half, -half])
-    points = points @ np.linalg.inv(np.linalg.cholesky(points.T @ points / _POINTS)).T
+    """(2, 1, N, D): standard normal points from a Korobov lattice."""
+    steps = [pow(_MULTIPLIER, power, _POINTS) for power in range(2 * dims)]
+    points = ndtri((np.arange(_POINTS)[:, None] * steps % _POINTS + 0.5) / _POINTS)
     return np.asarray(points.reshape(_POINTS, 2, 1, dims).transpose(1, 2, 0, 3))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from seewhy.gaze.hmm import Floats, normalised
+from seewhy.gaze.arrays import Floats, normalised
 from seewhy.gaze.moments import features_of, gaussians_of, log_density_coefficients
 from seewhy.gaze.panel import Panel
 

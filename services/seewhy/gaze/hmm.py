@@ -1,13 +1,13 @@
 """A hidden Markov model whose states are regions of interest."""
 
 from dataclasses import dataclass
-from typing import Self, TypeAlias
+from functools import cached_property
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[np.float64]
-Integers: TypeAlias = NDArray[np.int64]
+from seewhy.gaze.arrays import Floats, Integers, normalised
+from seewhy.gaze.moments import log_density_coefficients
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +19,11 @@ class Hmm:
     means: Floats  # (K, D)
     covariances: Floats  # (K, D, D)
 
+    def __post_init__(self) -> None:
+        # NumPy's rounding depends on the layout, and a model must give the same digits once saved.
+        for name in "start", "transitions", "means", "covariances":
+            object.__setattr__(self, name, np.ascontiguousarray(getattr(self, name), np.float64))
+
     @property
     def states(self) -> int:
         return len(self.start)
@@ -26,6 +31,11 @@ class Hmm:
     @property
     def dims(self) -> int:
         return int(self.means.shape[1])
+
+    @cached_property
+    def log_density_coefficients(self) -> Floats:
+        """(K, F), for points measured from the first region's mean."""
+        return log_density_coefficients(self.means - self.means[0], self.covariances)
 
     def select(self, states: Integers) -> Self:
         """The model on these states alone, in this order, with its probabilities renormalised."""
@@ -66,11 +76,3 @@ class Hmm:
         noise = rng.standard_normal((trials, length, self.dims, 1))
         points: Floats = (np.linalg.cholesky(self.covariances)[states] @ noise)[..., 0]
         return self.means[states] + points
-
-
-def normalised(weights: Floats) -> Floats:
-    """Probabilities along the last axis; uniform where all the weights are zero."""
-    totals = weights.sum(axis=-1, keepdims=True)
-    uniform = np.full_like(weights, 1 / weights.shape[-1])
-    shares: Floats = np.divide(weights, totals, out=uniform, where=totals > 0)
-    return shares

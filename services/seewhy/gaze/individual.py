@@ -12,7 +12,8 @@ import numpy as np
 
 from seewhy.cancellation import checkpoint
 from seewhy.errors import InvalidInputError
-from seewhy.gaze.hmm import Floats, Hmm
+from seewhy.gaze.arrays import Floats
+from seewhy.gaze.hmm import Hmm
 from seewhy.gaze.kernels.lanes import WIDTH
 from seewhy.gaze.kernels.starts import random_counts
 from seewhy.gaze.kernels.variational import converge

@@ -4,9 +4,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seewhy.errors import InvalidInputError
-from seewhy.gaze.hmm import Floats, Hmm, Integers
+from seewhy.gaze.arrays import Floats, Integers
+from seewhy.gaze.hmm import Hmm
 from seewhy.gaze.kernels.paths import forward, viterbi
-from seewhy.gaze.moments import features_of, log_density_coefficients
+from seewhy.gaze.moments import features_of
 from seewhy.gaze.trials import Trials
 
 
@@ -60,11 +61,9 @@ def log_densities(hmm: Hmm, points: Floats) -> Floats:
             f"the model has {hmm.dims} coordinates and the fixations have {points.shape[1]}; "
             "use durations in both or in neither"
         )
-    origin = hmm.means[0]
-    coefficients = log_density_coefficients(hmm.means - origin, hmm.covariances)
-    return features_of(points - origin) @ coefficients.T
+    return features_of(points - hmm.means[0]) @ hmm.log_density_coefficients.T
 
 
 def _log_chain(hmm: Hmm) -> tuple[Floats, Floats]:
     with np.errstate(divide="ignore"):
-        return np.log(hmm.start), np.log(np.ascontiguousarray(hmm.transitions))
+        return np.log(hmm.start), np.log(hmm.transitions)

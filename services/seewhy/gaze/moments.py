@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from seewhy.gaze.hmm import Floats, Integers
+from seewhy.gaze.arrays import Floats, Integers
 
 _RIDGE = 1e-3
 

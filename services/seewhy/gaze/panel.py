@@ -9,7 +9,8 @@ import numpy as np
 
 from seewhy.cancellation import checkpoint
 from seewhy.errors import InvalidInputError
-from seewhy.gaze.hmm import Floats, Hmm, Integers
+from seewhy.gaze.arrays import Floats, Integers
+from seewhy.gaze.hmm import Hmm
 from seewhy.gaze.kernels.lanes import WIDTH, lane_zeros
 from seewhy.gaze.kernels.pair_bounds import compare, pool
 from seewhy.gaze.kernels.special import LOG_FLOOR

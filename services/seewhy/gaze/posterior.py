@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from seewhy.gaze.hmm import Floats, normalised
+from seewhy.gaze.arrays import Floats, normalised
 from seewhy.gaze.kernels.layout import DOF, MOVE, SCATTER, START, STRENGTH
 from seewhy.gaze.moments import feature_count, outer, sums_of
 

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from seewhy.errors import InvalidInputError
-from seewhy.gaze.hmm import Floats
+from seewhy.gaze.arrays import Floats
 
 # In square pixels or milliseconds. It gives a single fixation, or identical ones, a region.
 _LEAST_VARIANCE = 25.0
@@ -28,8 +28,8 @@ class Prior:
             raise InvalidInputError("a prior's centre and scatter need 2 values each, or 3 each")
         spare_dof = self.dof - len(self.centre) + 1
         positive = np.array([*self.scatter, self.strength, self.start, self.move, spare_dof])
-        in_range = ((positive >= 1e-30) & (positive <= 1e15)).all()
-        if not (in_range and (np.abs(self.centre) <= 1e6).all()):
+        in_range = ((positive >= 1e-30) & (positive <= 1e20)).all()
+        if not (in_range and (np.abs(self.centre) <= 1e8).all()):
             raise InvalidInputError(
                 f"{self} is out of range: its scatter, strength, start and move must be positive, "
                 f"its centre finite, and its dof above {len(self.centre) - 1}"

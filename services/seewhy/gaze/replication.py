@@ -11,9 +11,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from seewhy.cancellation import checkpoint
+from seewhy.gaze.arrays import Floats, Integers
 from seewhy.gaze.clustering import Clustering
 from seewhy.gaze.differences import group_log_likelihoods, over_stimuli
-from seewhy.gaze.hmm import Floats, Hmm, Integers
+from seewhy.gaze.hmm import Hmm
 from seewhy.gaze.panel import ModelGrid
 from seewhy.gaze.trials import Trials
 

@@ -7,8 +7,9 @@ import numpy as np
 
 from seewhy.cancellation import checkpoint
 from seewhy.errors import InvalidInputError
+from seewhy.gaze.arrays import Floats
 from seewhy.gaze.differences import ab_scale, group_log_likelihoods, over_stimuli
-from seewhy.gaze.hmm import Floats, Hmm
+from seewhy.gaze.hmm import Hmm
 from seewhy.gaze.study import Study
 
 

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from seewhy.gaze.hmm import Floats, Hmm
+from seewhy.gaze.arrays import Floats
+from seewhy.gaze.hmm import Hmm
 from seewhy.gaze.reading.fixations import Fixations
 from seewhy.gaze.reading.options import ReadOptions
 

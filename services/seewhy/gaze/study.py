@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from seewhy.gaze.hmm import Floats
+from seewhy.gaze.arrays import Floats
 from seewhy.gaze.reading.options import Size
 from seewhy.gaze.trials import Trials
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from seewhy.errors import InvalidInputError
-from seewhy.gaze.hmm import Floats, Integers
+from seewhy.gaze.arrays import Floats, Integers
 
 # Past this a value is a tracker's code for "lost", and its square would swamp the others' digits.
 FARTHEST = 1e6

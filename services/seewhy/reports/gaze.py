@@ -33,6 +33,7 @@ def analysis_section(
     response: AnalyzeResponse, stimuli: Sequence[pb.StimulusResult], photos: Photos, note: str = ""
 ) -> Section:
     models = (model for stimulus in stimuli for model in stimulus.models.individuals)
+    photos = photos.of(stimulus.models.image for stimulus in stimuli)
     ranked = sorted(stimuli, key=lambda stimulus: -stimulus.separation)[:_MOST_STIMULI]
     return _section(
         "gaze_analysis.html",
@@ -57,13 +58,13 @@ def score_section(response: ScoreResponse) -> Section:
 def attention_section(
     response: AttentionResponse, maps: Iterable[pb.AttentionMap], photos: Photos
 ) -> Section:
-    is_lone = len({each.levels.get("stimulus") for each in response.maps}) == 1
+    photos = photos.of(each.levels.get("stimulus", "") for each in response.maps)
     by_image = groupby(islice(maps, _MOST_MAPS), lambda each: each.levels.get("stimulus", ""))
     return _section(
         "gaze_attention.html",
         response.reading,
         response=response,
-        rows=((photos.url(image, is_lone), list(own)) for image, own in by_image),
+        rows=((photos.url(image), list(own)) for image, own in by_image),
         left_out=max(0, len(response.maps) - _MOST_MAPS),
     )
 
@@ -76,7 +77,7 @@ def _section(template: str, reading: pb.ReadSummary, **data: object) -> Section:
 
 
 def _cards(stimuli: Sequence[pb.StimulusResult], photos: Photos, fixed: bool) -> Iterator[_Card]:
-    room, is_lone = _MOST_INDIVIDUALS, len({stimulus.models.image for stimulus in stimuli}) == 1
+    room = _MOST_INDIVIDUALS
     for stimulus in stimuli:
         individuals = []
         for model in stimulus.models.individuals[:room]:
@@ -85,4 +86,4 @@ def _cards(stimuli: Sequence[pb.StimulusResult], photos: Photos, fixed: bool) ->
             hmm = hmm_message(final_model(fit, fixed) or fit.hmm)
             individuals.append((model.participant, hmm, numbers))
         room -= len(individuals)
-        yield _Card(stimulus, photos.url(stimulus.models.image, is_lone), individuals)
+        yield _Card(stimulus, photos.url(stimulus.models.image), individuals)

@@ -50,12 +50,15 @@ class Photos:
         shapes = {path.name: read_image(path).shape for path in self.paths.values()}
         return {name: (width, height) for name, (height, width, _) in shapes.items()}
 
-    def url(self, image: str, is_only_stimulus: bool) -> str | None:
-        """A lone picture goes with a lone stimulus, whatever their names."""
-        path = self.paths.get(image_key(image))
-        if is_only_stimulus and len(self.paths) == 1:
-            path = next(iter(self.paths.values()))
-        if path is None:
+    def of(self, images: Iterable[str]) -> "Photos":
+        """A lone picture that is named after none of these images stands for all of them."""
+        keys = set(map(image_key, images))
+        if len(self.paths) != 1 or keys & self.paths.keys():
+            return self
+        return Photos(dict.fromkeys(keys, next(iter(self.paths.values()))))
+
+    def url(self, image: str) -> str | None:
+        if (path := self.paths.get(image_key(image))) is None:
             return None
         try:
             photo = Image.fromarray(read_image(path))

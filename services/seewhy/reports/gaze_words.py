@@ -36,6 +36,8 @@ def analysis_findings(response: AnalyzeResponse) -> list[str]:
             f"Groups formed on half of the data {verdict} on the other half: they explain "
             f"{test.explained:.0%} of its variance, p {p_value(test.p)}."
         )
+        if test.p <= _SIGNIFICANT:
+            findings[-1] += " People differ reliably, though a continuum would show that too."
     elif len(sizes) > 1 and response.options.grouping.splits:
         findings.append(
             "The groups could not be tested on held-out data: "

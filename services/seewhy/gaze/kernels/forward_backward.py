@@ -1,6 +1,6 @@
 """The expectation step of an HMM, for one set of weights in each lane."""
 
-from seewhy.gaze.hmm import Floats, Integers
+from seewhy.gaze.arrays import Floats, Integers
 from seewhy.gaze.kernels.lanes import Axes, LaneArray, Lanes, larger, spread, step
 from seewhy.gaze.kernels.layout import feature_count
 from seewhy.gaze.kernels.special import exp, log

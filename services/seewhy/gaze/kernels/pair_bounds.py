@@ -6,7 +6,7 @@ a participant's states, `r` and `s` the group's.
 
 import numpy as np
 
-from seewhy.gaze.hmm import Floats, Integers
+from seewhy.gaze.arrays import Floats, Integers
 from seewhy.gaze.kernels.lanes import (
     WIDTH,
     Axes,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from seewhy.gaze.hmm import Floats, Integers
+from seewhy.gaze.arrays import Floats, Integers
 from seewhy.gaze.kernels.lanes import kernel
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from seewhy.gaze.hmm import Floats
+from seewhy.gaze.arrays import Floats
 from seewhy.gaze.kernels.lanes import (
     WIDTH,
     Axes,

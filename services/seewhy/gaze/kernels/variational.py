@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from seewhy.gaze.hmm import Floats, Integers
+from seewhy.gaze.arrays import Floats, Integers
 from seewhy.gaze.kernels.conjugate import chain_weights, prior_constant, region_weights
 from seewhy.gaze.kernels.forward_backward import expected_counts
 from seewhy.gaze.kernels.lanes import WIDTH, Axes, as_lanes, kernel, lane, lane_zeros, spread, step

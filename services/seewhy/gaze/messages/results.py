@@ -10,12 +10,13 @@ from seewhy import __version__
 from seewhy.cancellation import checkpoint
 from seewhy.gaze import entropy
 from seewhy.gaze.analysis import Summary
+from seewhy.gaze.arrays import Floats
 from seewhy.gaze.attention import Pool, covering_size
 from seewhy.gaze.clustering import Clustering
 from seewhy.gaze.differences import separation
 from seewhy.gaze.fitting import final_model
 from seewhy.gaze.grouping import Groups
-from seewhy.gaze.hmm import Floats, Hmm
+from seewhy.gaze.hmm import Hmm
 from seewhy.gaze.individual import EMPTY, Fit
 from seewhy.gaze.likelihood import decode, likely_sequences
 from seewhy.gaze.messages.fixations import attention_message

@@ -112,8 +112,10 @@ def _is_condition(trials: pd.DataFrame, column: str) -> bool:
         return False
     values = pd.Series([value for value in trials[column].unique() if value], dtype=object)
     numbers = pd.to_numeric(values.str.replace(",", "."), errors="coerce")
-    if len(values) <= _MOST_LEVELS or numbers.isna().sum() > 1:
+    if numbers.isna().sum() > 1:
         return True
+    if (numbers.dropna() % 1 != 0).any():  # A level such as 0.5 recurs, and a measurement does not.
+        return len(values) <= min(_MOST_LEVELS, max(2, len(trials) // 2))
     # Whole numbers could name images, unless they far outnumber anyone's trials.
     most_trials = trials["participant"].value_counts().max()
-    return bool((numbers.dropna() % 1 == 0).all() and len(values) <= 2 * most_trials)
+    return bool(len(values) <= max(_MOST_LEVELS, 2 * most_trials))

@@ -7,7 +7,7 @@ import pandas as pd
 
 from seewhy.errors import InvalidInputError
 from seewhy.files.table_rows import name_key
-from seewhy.gaze.hmm import Integers
+from seewhy.gaze.arrays import Integers
 from seewhy.gaze.reading.recording import OWN, Recording
 
 _CONDITION_NAMES = {"task", "condition", "block", "session", "phase", "instruction"}
