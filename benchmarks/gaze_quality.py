@@ -30,7 +30,7 @@ QUICK = ModelOptions(FitOptions(range(1, 5), 8))
 
 
 def priors(name: str, study: Study, size: tuple[int, int], count: int) -> None:
-    """A fifth of every cell is hidden from the prior, from the choice of spread and from the fit."""
+    """A fifth of every cell is hidden from the prior, the choice of spread and the fit."""
     rng = np.random.default_rng(1)
     tests = [
         (j, i, t, fifth(len(t.points), int(rng.integers(5))))

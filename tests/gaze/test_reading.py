@@ -250,6 +250,18 @@ def test_files_do_not_merge_their_trials_or_their_unnamed_participants():
     assert read("x,y\n1,2\n", "x,y\n3,4\n").table["participant"].tolist() == ["0/data", "1/data"]
 
 
+def test_other_spellings_of_a_name_and_a_row_of_totals():
+    second = HEAD + "p01,Cat\u00a0one,2.0,3,3,9\np01,A,3,4,4,9\np01,a,4,5,5,9\nTotal,,9,12,12,27\n"
+    fixations = read(HEAD + "P01,cat one,1,1,1,9\n", second)
+    assert fixations.table.iloc[:, :3].to_numpy().tolist() == [
+        ["P01", "cat one", "1"],
+        ["P01", "cat one", "2"],
+        ["P01", "A", "3"],
+        ["P01", "a", "4"],
+    ]
+    assert (fixations.dropped, len(fixations.notes)) == ({"row of totals": 1}, 2)
+
+
 def test_the_limit_counts_all_files():
     with pytest.raises(LimitError, match="SEEWHY_MAX_TABLE_ROWS"):
         read(*[HEAD + "a,s,1,1,1,9\n" * 3] * 2, limit=5)

@@ -42,7 +42,8 @@ def arrange(fixations: Fixations, design: Design | None = None) -> Study:
     participants, i_of = named_groups(trials, "participant", split)
     _check_size(len(stimuli), len(participants), int(lengths.max()))
 
-    points = table[["x", "y", "duration"] if design.duration else ["x", "y"]].to_numpy(np.float64)
+    coordinates = ["x", "y", "duration"] if design.duration else ["x", "y"]
+    points = np.ascontiguousarray(table[coordinates], np.float64)
     if not (np.abs(points) <= FARTHEST).all():
         raise InvalidInputError("some fixations have no position; read them with `read_fixations`")
     cells: list[list[Trials | None]] = [[None] * len(participants) for _ in stimuli]

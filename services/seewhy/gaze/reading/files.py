@@ -23,9 +23,9 @@ from seewhy.gaze.reading.fixation_table import read_fixation_table
 from seewhy.gaze.reading.fixations import NOT_SELECTED, FileReport, Fixations, find_column
 from seewhy.gaze.reading.options import ROLES, ReadOptions
 from seewhy.gaze.reading.placement import place_on_images
-from seewhy.gaze.reading.recording import OWN, Recording, check_count
+from seewhy.gaze.reading.recording import OWN, Recording, check_count, label
 from seewhy.gaze.reading.tobii import is_tobii, read_tobii
-from seewhy.gaze.reading.viewings import into_trials, keep_one_eye
+from seewhy.gaze.reading.viewings import into_trials, keep_one_eye, unify_spellings
 
 # A name, and how to open the file for reading; it must be seekable.
 Source: TypeAlias = tuple[str, Callable[[], AbstractContextManager[IO[bytes]]]]
@@ -45,11 +45,13 @@ def read_fixations(
     if not sources:
         raise InvalidInputError("give at least one file of fixations")
     recordings, reports, notes, count = [], [], [], 0
+    spellings: dict[tuple[str, str], str] = {}
     for (name, opener), viewer in zip(sources, _viewers([n for n, _ in sources]), strict=True):
         try:
             with opener() as file:
                 recording = _read(file, name, options, limit)
             check_count(count := count + len(recording.rows), limit, name)
+            notes += unify_spellings(recording.rows, spellings)
             notes += _tidy(recording, name, viewer, options)
         except (OSError, EOFError, zlib.error, InvalidInputError) as cause:
             error = cause
@@ -165,12 +167,12 @@ def _trial_labels(rows: pd.DataFrame) -> "pd.Series[str]":
     labels = []
     for participant, stimulus, given in firsts.itertuples(index=False):
         counted[participant] += 1
-        label = given if isinstance(given, str) else str(counted[participant])
-        while repeats := uses[participant, stimulus, label]:
-            uses[participant, stimulus, label] += 1
-            label = f"{label}-{repeats + 1}"
-        uses[participant, stimulus, label] += 1
-        labels.append(label)
+        trial = given if isinstance(given, str) else str(counted[participant])
+        while repeats := uses[participant, stimulus, trial]:
+            uses[participant, stimulus, trial] += 1
+            trial = f"{trial}-{repeats + 1}"
+        uses[participant, stimulus, trial] += 1
+        labels.append(trial)
     return pd.Series(
         np.array(labels, dtype=object)[is_first.cumsum() - 1], rows.index, dtype=object
     )
@@ -178,7 +180,8 @@ def _trial_labels(rows: pd.DataFrame) -> "pd.Series[str]":
 
 def _select(joined: Recording, options: ReadOptions) -> None:
     everything = joined.rows
-    for name, values in options.where.items():
+    for name, wanted in options.where.items():
+        values = list(map(label, wanted))
         column = find_column(everything, name)
         present = everything[column].unique().tolist()
         if absent := [value for value in values if value not in present]:

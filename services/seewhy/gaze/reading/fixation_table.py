@@ -1,5 +1,8 @@
 """Tables with a row for each fixation: Data Viewer reports, the toolbox's sheets and plain CSV."""
 
+import re
+
+import numpy as np
 import pandas as pd
 
 from seewhy.cancellation import checkpoint
@@ -9,6 +12,7 @@ from seewhy.gaze.reading.options import ReadOptions
 from seewhy.gaze.reading.recording import Recording
 
 _PER_FIXATION = r"(CURRENT|NEXT|PREVIOUS)[_ ](FIX|SAC)|Unnamed: "
+_SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
 
 
 def read_fixation_table(stream: TableStream, options: ReadOptions, limit: int) -> Recording:
@@ -18,4 +22,7 @@ def read_fixation_table(stream: TableStream, options: ReadOptions, limit: int) -
         parts.append(columns.read(part))
     kinds = {"current_fix_x": "EyeLink Data Viewer", "fixx": "EMHMM toolbox"}
     kind = kinds.get(columns.roles["x"].lower(), "table")
-    return Recording(kind, pd.concat(parts, ignore_index=True))
+    recording = Recording(kind, pd.concat(parts, ignore_index=True))
+    if part and _SUMMARY.fullmatch(part.rows[-1][0].strip()):
+        recording.drop(np.arange(len(recording.rows)) == len(recording.rows) - 1, "row of totals")
+    return recording

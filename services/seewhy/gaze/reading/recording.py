@@ -1,5 +1,6 @@
 """What each format's reader gives back."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
@@ -34,11 +35,14 @@ class Recording:
             self.rows = self.rows[~unwanted]
 
 
-def labels(texts: Any) -> "pd.Series[Any]":
-    """A column of text. Data Viewer's lone "." means that there is none."""
-    values = np.array(texts, dtype=object)
-    values[values == "."] = ""
-    return pd.Series(values, dtype=object)
+def labels(texts: list[str]) -> "pd.Series[Any]":
+    tidied = {text: label(text) for text in set(texts)}
+    return pd.Series(list(map(tidied.__getitem__, texts)), dtype=object)
+
+
+def label(text: str) -> str:
+    """Data Viewer's lone "." means none, and a program that saves 7 as 7.0 still means 7."""
+    return "" if text == "." else re.sub(r"^(-?\d+)[.,]0$", r"\1", text)
 
 
 def check_count(fixations: int, limit: int, name: str) -> None:

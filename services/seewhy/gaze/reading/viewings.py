@@ -1,6 +1,7 @@
 """Cuts a file's rows into trials, and finds which of the user's columns describe a trial."""
 
 from collections.abc import Collection
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,26 @@ from seewhy.gaze.arrays import Integers
 from seewhy.gaze.reading.recording import OWN, Recording
 
 _CONDITION_NAMES = {"task", "condition", "block", "session", "phase", "instruction"}
+
+
+def unify_spellings(rows: pd.DataFrame, known: dict[tuple[str, str], str]) -> list[str]:
+    """Make P01 and p01 one name, as first spelled in any file, and say so. A and a stay apart."""
+    notes = []
+    for column in map(str, rows):
+        role = name_key(column.removeprefix(OWN))
+        if column in ("participant", "stimulus") or role in _CONDITION_NAMES:
+            folded = {
+                t: " ".join(normalize("NFKC", t).casefold().split()) for t in rows[column].unique()
+            }
+            first = {
+                t: known.setdefault((role, f), t) if len(f) > 1 else t for t, f in folded.items()
+            }
+            if merged := [text for text in first if first[text] != text]:
+                rows[column] = rows[column].map(first).astype(object)
+                notes.append(
+                    f"Spellings such as {merged[0]!r} and {first[merged[0]]!r} count as one {role}."
+                )
+    return notes
 
 
 def keep_one_eye(recording: Recording, wanted: str) -> None:
