@@ -1,5 +1,7 @@
 """Saliency against pytorch-grad-cam and against plain PyTorch, on the same weights and threads."""
 
+from functools import partial
+
 import numpy as np
 import torch
 from pytorch_grad_cam import LayerCAM
@@ -55,6 +57,7 @@ def compare(images, threads, repeats):
     for block in pruned.head.f:
         pruned.blocks[block].cv3.requires_grad_()
 
+    early_maps = partial(plain.early_maps, min_confidence=CONFIDENCE, class_ids=VEHICLE_IDS)
     totals, differences = {}, {"published": 0.0, "default": 0.0}
     for pixels in images:
         letterbox = Letterbox.fit(*pixels.shape[1::-1], 640, default.plan.model.traits)
@@ -69,12 +72,13 @@ def compare(images, threads, repeats):
             "forward": lambda image=image: plain(image),
             "grad_cam": lambda image=image: whole(grad_cam_maps(trainable, image)),
             "pruned": lambda image=image: whole(grad_cam_maps(pruned, image)),
-            "loop": lambda image=image: whole(plain.early_maps(image, CONFIDENCE, VEHICLE_IDS)),
+            "loop": lambda image=image: whole(early_maps(image, own_level_only=False)),
+            "tuned": lambda image=image: whole(early_maps(image, own_level_only=True)),
         }
+        torch.set_num_threads(threads)
         for ours, theirs in (("published", "grad_cam"), ("default", "loop")):
             difference = np.abs(rivals[ours]() - rivals[theirs]()).max()
             differences[ours] = max(differences[ours], difference)
-        torch.set_num_threads(threads)
         for name, seconds in race(repeats, **rivals).items():
             totals[name] = totals.get(name, 0) + 1000 * seconds / len(images)
 
@@ -86,6 +90,12 @@ def compare(images, threads, repeats):
     row("  largest difference in a map", differences["published"], at_most=1e-3)
     row("Default map, all objects", totals["default"], "ms")
     row("  one backward an object over it", totals["loop"] / totals["default"], "×", at_least=2)
+    row(
+        "  the same through its own level only",
+        totals["tuned"] / totals["default"],
+        "×",
+        at_least=2,
+    )
     row("  largest difference in a map", differences["default"], at_most=1e-3)
 
 
@@ -95,11 +105,11 @@ def main():
     counter = Explainer(Options("yolov5n", VEHICLES, CONFIDENCE), settings)
     images = map(read_image, sorted(SHARED.glob("data/driving/images/*")))
     crowded = [(pixels, n) for pixels in images if (n := len(counter.detect(pixels).objects)) >= 5]
-    crowded = crowded[:1] if short else crowded[::2]
+    crowded = crowded[:1] if short else crowded[::4]
     vehicles = np.mean([count for _, count in crowded])
     print(f"yolov5n, size 640, {len(crowded)} images with {vehicles:.1f} vehicles on average")
     for threads in sorted({1, settings.threads}):
-        compare([pixels for pixels, _ in crowded], threads, repeats=1 if short else 3)
+        compare([pixels for pixels, _ in crowded], threads, repeats=1 if short else 2)
 
 
 if __name__ == "__main__":

@@ -79,18 +79,24 @@ class PlainYolov5(nn.Module):
         kept = batched_nms(torch.stack(boxes), torch.stack(confidences), classes, 0.45)
         return [places[index] for index in kept]
 
-    def early_maps(self, image, min_confidence, class_ids, layer=2):
-        """ReLU(Σ G·A) of each object's confidence: one forward pass, one backward an object."""
+    def early_maps(self, image, min_confidence, class_ids, layer=2, own_level_only=True):
+        """ReLU(Σ G·A) of each object's confidence: one forward pass, one backward an object.
+
+        YOLOv5 returns its levels joined, so a plain loop goes back through all of them.
+        """
         with torch.enable_grad():
             outputs = self.features(image, trace=layer)
             logits, maps = self.logits(outputs), []
+            levels = [values.flatten(2) for values in logits]
+            if not own_level_only:
+                levels = torch.cat(levels, 2).split([values.shape[2] for values in levels], 2)
             for level, anchor, best, row, column in self.objects(logits, min_confidence, class_ids):
-                p = logits[level][anchor, :, row, column].sigmoid()
+                p = levels[level][anchor, :, row * logits[level].shape[3] + column].sigmoid()
                 if not p.requires_grad:
                     maps.append(torch.zeros(outputs[layer].shape[2:]))
                     continue
                 (gradient,) = torch.autograd.grad(
-                    p[4] * p[5 + best], outputs[layer], retain_graph=True, materialize_grads=True
+                    p[4] * p[5 + best], outputs[layer], retain_graph=True
                 )
                 maps.append((gradient * outputs[layer].detach()).sum(1).relu()[0])
         return maps

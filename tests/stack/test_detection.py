@@ -153,14 +153,14 @@ def test_a_server_with_no_redis_resumes_its_jobs_after_kill_9(
     shared, images, undisturbed, tmp_path
 ):
     env = {"SEEWHY_MODEL_DIR": str(shared / "models"), "SEEWHY_DATA_DIR": str(tmp_path / "data")}
-    with processes.server(tmp_path, processes.free_port(), env, "detection") as server:
-        with connect(server) as client:
-            name = start(client, images)
-            wait_until_under_way(client, name)
-            server.kill()
-            server.start()
-            processes.wait_for(lambda: list(tmp_path.glob("data/jobs/*/end.pb")), 60)
-            assert results(client, name) == undisturbed
+    server = processes.server(tmp_path, processes.free_port(), env, "detection")
+    with server, connect(server) as client:
+        name = start(client, images)
+        wait_until_under_way(client, name)
+        server.kill()
+        server.start()
+        processes.wait_for(lambda: list(tmp_path.glob("data/jobs/*/end.pb")), 60)
+        assert results(client, name) == undisturbed
 
 
 def test_a_detached_job_can_be_cancelled(cluster, shared, driving, seewhy, monkeypatch):

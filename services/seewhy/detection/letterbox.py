@@ -57,9 +57,16 @@ class Letterbox:
 
     def mean_map(self, maps: Sequence[Floats]) -> Floats:
         """Objects' maps at the input's size, each stretched to 0–1, averaged and stretched."""
+        # Resizing is linear, so maps of one shape are added first and resized once. A map's
+        # minimum only adds a constant, which the last stretch removes.
+        sums: dict[tuple[int, ...], Floats] = {}
+        for values in map(normalise, maps):
+            low, high, _, _ = cv2.minMaxLoc(resize(values, *self.padded))
+            if high > low:
+                sums[values.shape] = sums.get(values.shape, 0) + values / np.float32(high - low)
         total = np.zeros(self.padded[::-1], np.float32)
-        for values in maps:
-            total += normalise(resize(values, *self.padded))
+        for values in sums.values():
+            total += resize(values, *self.padded)
         return normalise(total)
 
     def without_padding(self, values: Floats) -> PlacedMap:

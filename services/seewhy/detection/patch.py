@@ -7,11 +7,15 @@ from torch import Tensor
 
 @dataclass(frozen=True)
 class Patch:
-    """`values` is (rows, columns, channels), with its first cell at (`top`, `left`)."""
+    """`values` is (rows, columns, channels), with its first cell at (`top`, `left`).
+
+    `is_spare` says that nothing else reads the values, so they may be overwritten.
+    """
 
     values: Tensor
     top: int = 0
     left: int = 0
+    is_spare: bool = False
 
     @property
     def bottom(self) -> int:
@@ -25,31 +29,35 @@ class Patch:
     def window(self) -> tuple[slice, slice]:
         return slice(self.top, self.bottom), slice(self.left, self.right)
 
-    def holding(self, values: Tensor) -> "Patch":
-        return Patch(values, self.top, self.left)
+    def holding(self, values: Tensor, is_spare: bool = False) -> "Patch":
+        return Patch(values, self.top, self.left, is_spare)
 
     def within(self, height: int, width: int) -> "Patch":
         """The part that lies on a map of this size."""
         top, left = max(self.top, 0), max(self.left, 0)
         rows = slice(top - self.top, height - self.top)
         columns = slice(left - self.left, width - self.left)
-        return Patch(self.values[rows, columns], top, left)
+        return Patch(self.values[rows, columns], top, left, self.is_spare)
 
     def widened(self, top: int, left: int, bottom: int, right: int) -> "Patch":
-        """A copy on a window that contains this one."""
-        values = self.values.new_zeros(bottom - top, right - left, self.values.shape[2])
-        values[Patch(self.values, self.top - top, self.left - left).window] = self.values
-        return Patch(values, top, left)
+        """The same gradient, spare, on a window that contains this one."""
+        if self.is_spare and self.window == (slice(top, bottom), slice(left, right)):
+            return self
+        zeros = self.values.new_zeros(bottom - top, right - left, self.values.shape[2])
+        wider = Patch(zeros, top, left, is_spare=True)
+        wider._under(self).copy_(self.values)
+        return wider
 
-    def __add__(self, other: "Patch") -> "Patch":
-        if self.window == other.window:
-            return self.holding(self.values + other.values)
+    def plus(self, other: "Patch") -> "Patch":
+        """The sum, made in this patch's own values if they are spare and have room."""
         top, left = min(self.top, other.top), min(self.left, other.left)
-        total = self.widened(
-            top, left, max(self.bottom, other.bottom), max(self.right, other.right)
-        )
-        total.values[Patch(other.values, other.top - top, other.left - left).window] += other.values
+        bottom, right = max(self.bottom, other.bottom), max(self.right, other.right)
+        total = self.widened(top, left, bottom, right)
+        total._under(other).add_(other.values)
         return total
+
+    def _under(self, inner: "Patch") -> Tensor:
+        return self.values[Patch(inner.values, inner.top - self.top, inner.left - self.left).window]
 
 
 def channels_last(features: Tensor) -> Tensor:

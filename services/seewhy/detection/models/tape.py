@@ -6,6 +6,7 @@ cell and widens layer by layer. Autograd works on whole maps, which are mostly z
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import accumulate, count, pairwise
 
 import torch
@@ -42,44 +43,56 @@ def backward(start: Node, seed: Patch, source: Node) -> Patch | None:
             return gradient
         for before, share in zip(node.inputs, node.pull(gradient), strict=True):
             if before.is_traced:
-                waiting[before] = waiting[before] + share if before in waiting else share
+                waiting[before] = share.plus(waiting[before]) if before in waiting else share
     return None
 
 
 def convolve(layer: nn.Conv2d, x: Node) -> Node:
     (rows, columns), (above, before) = layer.stride, map(int, layer.padding)
     is_pointwise = layer.weight.shape[2:] == (1, 1) and rows == columns == layer.groups == 1
+    is_pointwise &= above == before == 0
+    matrix = layer.weight[:, :, 0, 0]
 
     def pull(gradient: Patch) -> list[Patch]:
         if is_pointwise:
-            values = gradient.values @ layer.weight[:, :, 0, 0]
-        else:
-            spread = functional.conv_transpose2d(
-                channels_first(gradient.values.contiguous()),
-                layer.weight,
-                stride=layer.stride,
-                groups=layer.groups,
-                dilation=layer.dilation,
-            )
-            values = channels_last(spread)
+            return [gradient.holding(gradient.values @ matrix, is_spare=True)]
+        spread = functional.conv_transpose2d(
+            channels_first(gradient.values.contiguous()),
+            layer.weight,
+            stride=layer.stride,
+            groups=layer.groups,
+            dilation=layer.dilation,
+        )
+        values = channels_last(spread)
         top, left = gradient.top * rows - above, gradient.left * columns - before
-        return [Patch(values, top, left).within(*x.size)]
+        return [Patch(values, top, left, is_spare=True).within(*x.size)]
 
     return Node(layer(x.value), True, [x], pull)
 
 
 def silu(x: Node) -> Node:
-    before = channels_last(x.value)
+    """y = x·s with s = sigmoid(x), whose slope is y + s·(1 − y)."""
+    gates = x.value.sigmoid()
+    value = x.value * gates
+    y, s, one = channels_last(value), channels_last(gates), value.new_ones(())
+    all_slopes = cache(lambda: y.lerp(one, s))
 
     def pull(gradient: Patch) -> list[Patch]:
-        values = torch.ops.aten.silu_backward(gradient.values, before[gradient.window])
-        return [gradient.holding(values)]
+        values, window = gradient.values, gradient.window
+        # Wide windows overlap from object to object, so their slopes are worth keeping.
+        if 8 * values.numel() < value.numel():
+            values = y[window].lerp(one, s[window]).mul_(values)
+        elif gradient.is_spare and values.is_contiguous():
+            values.mul_(all_slopes()[window])
+        else:
+            values = values * all_slopes()[window]
+        return [gradient.holding(values, is_spare=True)]
 
-    return Node(functional.silu(x.value), True, [x], pull)
+    return Node(value, True, [x], pull)
 
 
 def add(x: Node, y: Node) -> Node:
-    return Node(x.value + y.value, True, [x, y], lambda gradient: [gradient, gradient])
+    return Node(x.value + y.value, True, [x, y], lambda g: [g.holding(g.values)] * 2)
 
 
 def concatenate(parts: Sequence[Node]) -> Node:
@@ -124,7 +137,7 @@ def double(x: Node) -> Node:
         top, left = gradient.top // 2, gradient.left // 2
         bottom, right = (gradient.bottom + 1) // 2, (gradient.right + 1) // 2
         cells = gradient.widened(2 * top, 2 * left, 2 * bottom, 2 * right).values
-        return [Patch(cells.view(bottom - top, 2, right - left, 2, -1).sum((1, 3)), top, left)]
+        return [Patch(cells.reshape(bottom - top, 2, right - left, 2, -1).sum((1, 3)), top, left)]
 
     return Node(functional.interpolate(x.value, scale_factor=2.0), True, [x], pull)
 
