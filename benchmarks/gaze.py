@@ -11,6 +11,7 @@ import sys
 import time
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -21,7 +22,7 @@ import pandas as pd
 from hmmlearn.vhmm import VariationalGaussianHMM
 from threadpoolctl import threadpool_limits
 
-from benchmarks.report import SHARED, is_short, row, seconds
+from benchmarks.report import SHARED, is_short, row
 from seewhy.gaze.analysis import analyze, fit_study
 from seewhy.gaze.clustering import cluster
 from seewhy.gaze.design import arrange
@@ -65,7 +66,7 @@ def command(*arguments: object) -> tuple[float, float]:
 
 def hmmlearn_fit(trials: Trials, prior: Prior, states: int, seed: int) -> None:
     """One restart, with our prior and about our stopping rule, on its faster implementation."""
-    VariationalGaussianHMM(
+    model = VariationalGaussianHMM(
         states,
         covariance_type="full",
         startprob_prior=prior.start,
@@ -78,7 +79,9 @@ def hmmlearn_fit(trials: Trials, prior: Prior, states: int, seed: int) -> None:
         tol=1e-5 * 12 * len(trials.points),
         implementation="scaling",
         random_state=seed,
-    ).fit(trials.points, trials.lengths)
+    )
+    with suppress(ValueError):  # It underflows now and then, which only shortens its time.
+        model.fit(trials.points, trials.lengths)
 
 
 def against_hmmlearn(study: Study, count: int) -> None:
@@ -98,7 +101,7 @@ def against_hmmlearn(study: Study, count: int) -> None:
     row("one restart: times faster than hmmlearn", theirs / ours, "×", at_least=1000)
 
 
-def stages(study: Study, what: str, options: ModelOptions) -> float:
+def stages(study: Study, what: str, options: ModelOptions) -> None:
     priors, start = choose_priors(study, options)[0], time.process_time()
     fits = fit_study(study, priors, options)
     fitting = time.process_time() - start
@@ -108,7 +111,6 @@ def stages(study: Study, what: str, options: ModelOptions) -> float:
     row(f"{what}: fits", fitting, "s")
     target = 1 if options.spread is None else None
     row(f"{what}: co-clustering over fits", clustering / fitting, "×", at_most=target)
-    return fitting
 
 
 def first_stimuli(study: Study, count: int) -> Study:
@@ -148,11 +150,17 @@ def more_participants(table: pd.DataFrame, folder: Path, short: bool) -> None:
 
 
 def trial_shapes(short: bool) -> None:
-    for trials, length in (1, 20), (2, 2000), (2000, 2):
-        study = arrange(simulate(participants=2, stimuli=1, trials=trials, length=length))
-        options = ModelOptions(FitOptions(restarts=8 if short else 200))
-        spent = processor_seconds(partial(analyze, study, options, None))
-        row(f"fitting {trials} × {length} fixations: a person", spent / 2, "s")
+    many = 20 if short else 1000
+    for count, length in (2, many), (many, 2):
+        study = arrange(simulate(participants=1, stimuli=1, trials=count, length=length))
+        what, trials = f"one person, {count} trials of {length} fixations", study.cells[0][0]
+        row(what, processor_seconds(partial(analyze, study, group_options=None)), "s")
+        prior, options = choose_priors(study, ModelOptions())[0][0], FitOptions(range(4, 5))
+        ours = processor_seconds(partial(fit_hmm, trials, prior, options)) / options.restarts
+        theirs = np.mean(
+            [processor_seconds(partial(hmmlearn_fit, trials, prior, 4, n)) for n in range(3)]
+        )
+        row("  a restart with 4 regions: times faster than hmmlearn", theirs / ours, "×")
 
 
 def reading(folder: Path, short: bool) -> None:
@@ -187,22 +195,10 @@ def main() -> None:
             "s",
             at_most=2,
         )
-        row(
-            "library, 100 fixations, loading the kernels",
-            seconds(
-                lambda: analyze(
-                    arrange(read_fixations([small])), ModelOptions(FitOptions(range(1, 4), 8))
-                )
-            ),
-            "s",
-        )
-
+        analyze(arrange(read_fixations([small])))  # Loads the kernels before any is timed.
         against_hmmlearn(study, 3 if short else 60)
-        count = 1 if short else 24
-        stages(first_stimuli(study, count), f"{count} stimuli, default prior", ModelOptions())
-        stages(
-            first_stimuli(study, count), f"{count} stimuli, --spread 0.5", ModelOptions(spread=0.5)
-        )
+        stages(first_stimuli(study, 1 if short else 96), "default prior", ModelOptions())
+        stages(first_stimuli(study, 1 if short else 24), "--spread 0.5", ModelOptions(spread=0.5))
         learning(first_stimuli(study, 1 if short else 4))
         more_participants(table, folder, short)
         trial_shapes(short)

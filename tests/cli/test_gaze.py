@@ -180,6 +180,11 @@ def test_too_much_work_is_refused_before_it_starts(seewhy, data, monkeypatch):
     assert (status, "SEEWHY_MAX_GAZE_HOURS" in errors) == (2, True)
 
 
+def test_a_folder_is_read_without_the_results_that_lie_in_it(seewhy, data, tmp_path):
+    for name in "first", "second":
+        assert "Kept 800 " in seewhy("gaze", "read", tmp_path, "--out", tmp_path / name)[2]
+
+
 def test_an_input_is_never_overwritten(seewhy, data, tmp_path):
     before = data.rename(path := tmp_path / "fixations.csv").read_bytes()
     assert seewhy("gaze", "read", path, "--out", tmp_path)[0] == 2

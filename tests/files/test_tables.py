@@ -57,6 +57,13 @@ def test_expected_names_pick_the_header_and_the_sheet():
     assert len(read_table(workbook(notes=notes, data=notes + ROWS), expected=["name", "n"])) == 2
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize("sample", range(200, 224, 4))
+def test_the_sample_that_decides_the_encoding_may_end_anywhere(monkeypatch, encoding, sample):
+    monkeypatch.setattr("seewhy.files.text._SAMPLE_BYTES", sample)
+    assert set(read_table(("a,b\n" + "1,街道é\n" * 99).encode(encoding)).texts("b")) == {"街道é"}
+
+
 def test_missing_values():
     table = read_table(b"a,b\n1,\n2,.\n3,NA\n4\n5,6\n")
     assert [math.isnan(value) for value in table.numbers("b")] == [True] * 4 + [False]

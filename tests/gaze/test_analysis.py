@@ -64,6 +64,14 @@ def test_groups_that_differ_only_in_the_order_of_their_fixations(layout):
     assert found.summary.held_out.p < 0.01
 
 
+def test_in_real_data_those_who_searched_for_an_object_form_a_group(shared):
+    study = arrange(read_fixations([shared / "data/gaze/koehler_96.csv"]))
+    study = replace(study, stimuli=study.stimuli[:40], cells=study.cells[:40])
+    found = analyze(study, ModelOptions(FitOptions(range(1, 4), 8)), replace(GROUPS, splits=0))
+    searched = [name.startswith("objsearch") for name in study.participants]
+    assert (found.groups.clustering.labels == searched).mean() > 0.9
+
+
 def test_the_groups_weights_are_learned():
     study = arrange(simulate(("clockwise", "clockwise", "clockwise", "focused"), 16, 5))
     clustering = analyze(study, MODELS, replace(GROUPS, splits=0)).groups.clustering

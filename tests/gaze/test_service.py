@@ -56,7 +56,7 @@ def test_a_job_gives_exactly_what_a_call_does(client, asked):
     response = unpack(done.response, pb.AnalyzeResponse)
     response.stimuli.extend(client.results(done.name, StimulusResult))
     assert response == client.gaze.Analyze(pb.AnalyzeRequest(files=FILES, options=asked))
-    assert (response.provenance.seed, response.options.sigma, len(response.groups)) == (5, 30, 2)
+    assert (response.provenance.seed, response.options.sigma, len(response.stimuli)) == (5, 30, 3)
 
 
 def test_scoring_in_one_call(client):

@@ -78,7 +78,9 @@ def _exports(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
     inside = (file for file in path.rglob("*") if file.suffix.lower() in _EXPORTS)
-    found = sorted(file for file in inside if not file.name.startswith((".", "~$")))
+    # Earlier results inside the folder would count the same fixations twice.
+    sources = (f for f in inside if f.parent == path or not (f.parent / "run.json").exists())
+    found = sorted(file for file in sources if not file.name.startswith((".", "~$")))
     if not found:
         raise InvalidInputError(f"{path} holds no file that ends in {', '.join(_EXPORTS)}")
     return found

@@ -66,7 +66,9 @@ def _text_rows(file: IO[bytes], name: str, expected: set[str]) -> Rows:
         try:
             yield from iter(partial(text.readline, _LONGEST_LINE), "")
         except UnicodeError:
-            raise InvalidInputError(f"{name} mixes encodings; save it as UTF-8") from None
+            raise InvalidInputError(
+                f"{name} changes its encoding part way; save it as UTF-8"
+            ) from None
 
     def split(source: Iterable[str], separator: str, strict: bool) -> _Numbered:
         source = map(str.strip, source) if separator == " " else source

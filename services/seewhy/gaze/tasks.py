@@ -21,7 +21,7 @@ from seewhy.v1 import gaze_pb2 as pb
 from seewhy.v1.common_pb2 import Provenance
 
 READ, ANALYZE, SCORE, ATTENTION = "gaze.read", "gaze.analyze", "gaze.score", "gaze.attention"
-_MAPS_A_SHARD = 50
+_MAPS_A_SHARD = 16
 _PROVENANCE = Provenance(seewhy_version=__version__)
 
 

@@ -44,7 +44,7 @@ def analysis_findings(response: AnalyzeResponse) -> list[str]:
             "that needs four participants with two stimuli or two trials each."
         )
     stabilities = [p.stability for p in response.participants if p.HasField("stability")]
-    if stabilities and response.HasField("chance_stability"):
+    if stabilities and response.HasField("held_out_test"):
         findings.append(
             f"Two halves of the data put a person in the same group "
             f"{sum(stabilities) / len(stabilities):.0%} of the time; "
