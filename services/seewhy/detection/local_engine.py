@@ -21,6 +21,7 @@ from seewhy.parallel import holding
 from seewhy.settings import Settings
 
 _MODELS_KEPT = 3
+_MOST_CANDIDATES = 30_000
 _MAX_MAP_CELLS = 32_000_000
 
 
@@ -77,7 +78,7 @@ def _choose(candidates: Candidates, query: Query, suppressing: bool) -> tuple[li
     if query.class_ids is not None:
         wanted &= np.isin(class_ids, query.class_ids)
     order = np.flatnonzero(wanted)
-    order = order[np.argsort(-confidences[order], kind="stable")]
+    order = order[np.argsort(-confidences[order], kind="stable")][:_MOST_CANDIDATES]
     if suppressing:
         order = order[suppress(boxes[order], class_ids[order], query.nms_iou, query.max_objects)]
     order = order[: query.max_objects]

@@ -4,10 +4,12 @@ A detection comes from one cell of a convolutional network, so its gradient star
 cell and widens layer by layer. Autograd works on whole maps, which are mostly zeros.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import accumulate, count, pairwise
+from types import MappingProxyType
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -18,6 +20,14 @@ from seewhy.detection.patch import Patch, channels_first, channels_last
 _clock = count()
 
 
+class Operation(NamedTuple):
+    """A step in ONNX's terms. The constants follow the node's inputs."""
+
+    kind: str
+    constants: Sequence[Tensor | None] = ()
+    attributes: Mapping[str, object] = MappingProxyType({})
+
+
 @dataclass(frozen=True, eq=False)
 class Node:
     """A (1, channels, rows, columns) feature map. `pull` turns its gradient into its inputs'."""
@@ -26,6 +36,7 @@ class Node:
     is_traced: bool = False
     inputs: Sequence["Node"] = ()
     pull: Callable[[Patch], Sequence[Patch]] = lambda _: ()
+    operation: Operation | None = None
     order: int = field(default_factory=_clock.__next__)
 
     @property
@@ -67,13 +78,15 @@ def convolve(layer: nn.Conv2d, x: Node) -> Node:
         top, left = gradient.top * rows - above, gradient.left * columns - before
         return [Patch(values, top, left, is_spare=True).within(*x.size)]
 
-    return Node(layer(x.value), True, [x], pull)
+    geometry = {"strides": layer.stride, "pads": layer.padding * 2, "dilations": layer.dilation}
+    operation = Operation("Conv", (layer.weight, layer.bias), geometry | {"group": layer.groups})
+    return Node(layer(x.value), True, [x], pull, operation)
 
 
-def silu(x: Node) -> Node:
+def silu_in_place(x: Node) -> Node:
     """y = x·s with s = sigmoid(x), whose slope is y + s·(1 − y)."""
     gates = x.value.sigmoid()
-    value = x.value * gates
+    value = x.value.mul_(gates)
     y, s, one = channels_last(value), channels_last(gates), value.new_ones(())
     all_slopes = cache(lambda: y.lerp(one, s))
 
@@ -88,11 +101,13 @@ def silu(x: Node) -> Node:
             values = values * all_slopes()[window]
         return [gradient.holding(values, is_spare=True)]
 
-    return Node(value, True, [x], pull)
+    return Node(value, True, [x], pull, Operation("SiLU"))
 
 
 def add(x: Node, y: Node) -> Node:
-    return Node(x.value + y.value, True, [x, y], lambda g: [g.holding(g.values)] * 2)
+    return Node(
+        x.value + y.value, True, [x, y], lambda g: [g.holding(g.values)] * 2, Operation("Add")
+    )
 
 
 def concatenate(parts: Sequence[Node]) -> Node:
@@ -101,17 +116,27 @@ def concatenate(parts: Sequence[Node]) -> Node:
     def pull(gradient: Patch) -> list[Patch]:
         return [gradient.holding(gradient.values[:, :, start:stop]) for start, stop in edges]
 
-    return Node(torch.cat([part.value for part in parts], 1), True, parts, pull)
+    return Node(
+        torch.cat([part.value for part in parts], 1),
+        True,
+        parts,
+        pull,
+        Operation("Concat", (), {"axis": 1}),
+    )
 
 
 def halve(x: Node) -> list[Node]:
     """The first and second halves of the channels."""
     half = x.value.shape[1] // 2
 
-    def part(values: Tensor, padding: tuple[int, int]) -> Node:
-        return Node(values, True, [x], lambda g: [g.holding(functional.pad(g.values, padding))])
+    def part(start: int) -> Node:
+        def pull(gradient: Patch) -> list[Patch]:
+            return [gradient.holding(functional.pad(gradient.values, (start, half - start)))]
 
-    return [part(x.value[:, :half], (0, half)), part(x.value[:, half:], (half, 0))]
+        operation = Operation("Slice", [*torch.tensor([[start], [start + half], [1]])])
+        return Node(x.value[:, start : start + half], True, [x], pull, operation)
+
+    return [part(0), part(half)]
 
 
 def max_pool(size: int, x: Node) -> Node:
@@ -127,7 +152,8 @@ def max_pool(size: int, x: Node) -> Node:
         rows, columns = slice(top, gradient.bottom + reach), slice(left, gradient.right + reach)
         return [Patch(whole.view(height, width, -1)[rows, columns], top, left)]
 
-    return Node(value, True, [x], pull)
+    operation = Operation("MaxPool", (), {"kernel_shape": [size] * 2, "pads": [reach] * 4})
+    return Node(value, True, [x], pull, operation)
 
 
 def double(x: Node) -> Node:
@@ -139,7 +165,9 @@ def double(x: Node) -> Node:
         cells = gradient.widened(2 * top, 2 * left, 2 * bottom, 2 * right).values
         return [Patch(cells.reshape(bottom - top, 2, right - left, 2, -1).sum((1, 3)), top, left)]
 
-    return Node(functional.interpolate(x.value, scale_factor=2.0), True, [x], pull)
+    nearest = {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
+    operation = Operation("Resize", (None, torch.tensor([1.0, 1, 2, 2])), nearest)
+    return Node(functional.interpolate(x.value, scale_factor=2.0), True, [x], pull, operation)
 
 
 def through_autograd(function: Callable[..., Tensor], inputs: Sequence[Node]) -> Node:

@@ -1,5 +1,8 @@
 """Every YOLO detector: the original anchor-based YOLOv5, and Ultralytics' anchor-free ones."""
 
+import threading
+from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 
 import torch
@@ -9,11 +12,15 @@ from seewhy.detection.choices import Score
 from seewhy.detection.models.adapter import Candidates, Detector
 from seewhy.detection.models.checkpoint import Pickled, build, read_model
 from seewhy.detection.models.tape import Node, backward
+from seewhy.detection.models.tape_export import Replay, export
 from seewhy.detection.models.yolo_blocks import fold_normalisation, run, run_joining
 from seewhy.detection.models.yolo_heads import AnchorFreeHead, AnchorHead, Level
 from seewhy.detection.patch import Patch, channels_last
 from seewhy.detection.types import Layer, Traits
 from seewhy.errors import InvalidInputError
+
+# Each holds a copy of the weights.
+_REPLAYS_KEPT = 3
 
 
 def load(path: Path, device: torch.device) -> Detector | None:
@@ -27,8 +34,10 @@ class Yolo(nn.Module):
         *blocks, head = record.children["model"].children.values()
         self.head = _head(head)
         self.blocks = nn.ModuleList(fold_normalisation(build(block)) for block in blocks)
-        self.sources: list[int | list[int]] = [block.state["f"] for block in blocks]
-        self.levels: list[int] = head.state["f"]
+        self.sources = [_sources(number, block.state["f"]) for number, block in enumerate(blocks)]
+        self.levels = _sources(len(blocks), head.state["f"])
+        self._replay = lru_cache(_REPLAYS_KEPT)(self._export)
+        self._exporting = threading.Lock()
         names = record.state.get("names") or range(self.head.class_count)
         self.traits = Traits(
             class_names=[str(names[index]) for index in range(self.head.class_count)],
@@ -65,16 +74,38 @@ class Yolo(nn.Module):
             gradient,
         )
 
-    def _features(self, image: Tensor, layer: Layer | None) -> list[Node]:
-        """Every block's output, traced from `layer` on."""
-        outputs: list[Node] = []
-        for number, (block, source) in enumerate(zip(self.blocks, self.sources, strict=True)):
-            if isinstance(source, int):
-                x = run(block, outputs[source] if outputs else Node(image))
-            else:
-                x = run_joining(block, [outputs[index] for index in source])
-            outputs.append(Node(x.value, is_traced=True) if number == layer else x)
+    def _features(self, image: Tensor, layer: Layer | None) -> dict[int, Node]:
+        """The outputs of the blocks that are needed, traced from `layer` on."""
+        last = layer if isinstance(layer, int) else len(self.blocks) - 1
+        with self._exporting:
+            replay = self._replay(last) if image.is_cpu else None
+        if replay:
+            outputs = dict(zip(self._needed_after(last), map(Node, replay(image)), strict=True))
+        else:
+            outputs = self._run({-1: Node(image)}, range(last + 1))
+        if isinstance(layer, int):
+            outputs[layer] = Node(outputs[layer].value, is_traced=True)
+        return self._run(outputs, range(last + 1, len(self.blocks)))
+
+    def _run(self, outputs: dict[int, Node], numbers: range) -> dict[int, Node]:
+        for number in numbers:
+            block, inputs = self.blocks[number], [outputs[n] for n in self.sources[number]]
+            outputs[number] = run_joining(block, inputs) if inputs[1:] else run(block, inputs[0])
         return outputs
+
+    def _needed_after(self, last: int) -> list[int]:
+        later = chain(self.levels, *self.sources[last + 1 :])
+        return sorted({last, *(number for number in later if number < last)})
+
+    def _export(self, last: int) -> Replay | None:
+        image = Node(torch.zeros(1, 3, self.traits.stride, self.traits.stride), is_traced=True)
+        outputs = self._run({-1: image}, range(last + 1))
+        return export(image, [outputs[number] for number in self._needed_after(last)])
+
+
+def _sources(number: int, stated: int | list[int]) -> list[int]:
+    """The blocks that feed one. A checkpoint may count backwards; here -1 is the image."""
+    return [n + number if n < 0 else n for n in ([stated] if isinstance(stated, int) else stated)]
 
 
 def _head(record: Pickled) -> AnchorHead | AnchorFreeHead:

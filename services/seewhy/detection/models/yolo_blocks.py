@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
-from torch import nn
+from torch import Tensor, nn
+from torch.nn import functional
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from seewhy.detection.models import tape
@@ -11,13 +12,23 @@ from seewhy.detection.models.tape import Node
 from seewhy.detection.models.ultralytics_blocks import block, conv
 
 
+class ConvolutionAndSilu(nn.Module):
+    def __init__(self, convolution: nn.Conv2d) -> None:
+        super().__init__()
+        self.convolution = convolution
+
+    def forward(self, x: Tensor) -> Tensor:
+        return functional.silu(self.convolution(x), inplace=True)
+
+
 def fold_normalisation(module: nn.Module) -> nn.Module:
-    """Turn each convolution, normalisation and activation into two layers, in place."""
+    """Fold each normalisation into the convolution before it, in place."""
     if type(module).forward is conv.Conv.forward:
         layers: Any = module
         folded = fuse_conv_bn_eval(layers.conv, layers.bn) if hasattr(layers, "bn") else layers.conv
-        activation = nn.SiLU(inplace=True) if isinstance(layers.act, nn.SiLU) else layers.act
-        return nn.Sequential(folded.requires_grad_(False), activation)
+        folded.requires_grad_(False)
+        is_silu = isinstance(layers.act, nn.SiLU)
+        return ConvolutionAndSilu(folded) if is_silu else nn.Sequential(folded, layers.act)
     for name, child in module.named_children():
         module.add_module(name, fold_normalisation(child))
     return module
@@ -89,7 +100,7 @@ def _sppf(layers: Any, x: Node) -> Node:
 _RULES: dict[object, Callable[[Any, Node], Node | None]] = {
     nn.Sequential.forward: _sequence,
     nn.Identity.forward: lambda _, x: x,
-    nn.SiLU.forward: lambda _, x: tape.silu(x),
+    ConvolutionAndSilu.forward: lambda layer, x: tape.silu_in_place(run(layer.convolution, x)),
     nn.Conv2d.forward: _convolution,
     nn.Upsample.forward: _upsample,
     nn.MaxPool2d.forward: _max_pool,

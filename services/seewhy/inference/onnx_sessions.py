@@ -1,0 +1,16 @@
+"""ONNX Runtime, with its telemetry off, for use on `Lanes`."""
+
+import os
+from importlib import import_module
+from typing import Any
+
+
+def open_session(model: bytes) -> Any:
+    """A single-threaded session on the CPU, which several threads may run at once."""
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    runtime = import_module("onnxruntime")
+    options = runtime.SessionOptions()
+    options.intra_op_num_threads = 1
+    # It would keep a block of memory for every size of input that it has met.
+    options.enable_mem_pattern = False
+    return runtime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
