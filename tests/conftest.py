@@ -1,13 +1,19 @@
 import os
 import shutil
+import sys
 from pathlib import Path
 
+import fsspec
 import pytest
 from hypothesis import settings
 from playwright.sync_api import sync_playwright
 
+from deploy.processes import Process, free_port
 from seewhy.cli import main
 from seewhy.settings import Settings
+
+# The plain baselines are small, and spinning threads would slow them when cores are shared.
+os.environ["OMP_NUM_THREADS"] = "1"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
@@ -74,3 +80,23 @@ def seewhy(monkeypatch, capsys):
         return ended.value.code or 0, *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture(scope="module")
+def s3(tmp_path_factory):
+    """A local S3 server, which the environment points at."""
+    port, log = free_port(), tmp_path_factory.mktemp("s3") / "log"
+    command = [sys.executable, "-m", "moto.server", "--host", "127.0.0.1", "--port", port]
+    env = {
+        "AWS_ENDPOINT_URL": f"http://127.0.0.1:{port}",
+        "AWS_ACCESS_KEY_ID": "test",
+        "AWS_SECRET_ACCESS_KEY": "test",
+        "AWS_DEFAULT_REGION": "us-east-1",
+        "AWS_EC2_METADATA_DISABLED": "true",
+    }
+    with Process(command, log, "Running on") as server, pytest.MonkeyPatch.context() as patch:
+        for name, value in env.items():
+            patch.setenv(name, value)
+        fsspec.get_filesystem_class("s3").clear_instance_cache()
+        fsspec.filesystem("s3").mkdir("seewhy")
+        yield server

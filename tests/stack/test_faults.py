@@ -96,6 +96,25 @@ def test_a_message_that_vanishes_is_sent_again(cluster, toys):
     assert toys.outcome(job) == toy.expected(4)
 
 
+def test_a_worker_with_another_store_fails_the_job_and_says_why(cluster, toys):
+    cluster.env["SEEWHY_DATA_DIR"] = str(cluster.folder / "elsewhere")
+    cluster.worker(toy.COMMAND)
+    assert "same, shared SEEWHY_DATA_DIR" in toys.outcome(toys.start()).message
+
+
+def test_workers_share_a_store_on_s3_and_its_loss_is_unavailable(cluster, s3):
+    cluster.env["SEEWHY_DATA_DIR"] = "s3://seewhy/cluster"
+    cluster.worker(toy.COMMAND, count=2)
+    with closing(Toys(cluster)) as toys:
+        upload = receive(toys.jobs.store, [("large", [bytes(1 << 20)] * 60)], cluster.settings())
+        assert len(upload.read(0)) == 60 << 20
+        assert toys.outcome(toys.start(upload.name, shards=6)) == toy.expected(6)
+        wait_for(lambda: not toys.jobs.store.names("uploads"), 10)
+        s3.kill()
+        with pytest.raises(UnavailableError, match="SEEWHY_DATA_DIR"):
+            toys.start()
+
+
 def test_a_shard_that_outlasts_redelivery_runs_once(cluster, toys):
     cluster.worker(toy.COMMAND, count=2)
     assert toys.outcome(toys.start(shards=1, seconds=9)) == 0

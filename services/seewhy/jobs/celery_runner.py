@@ -1,4 +1,4 @@
-"""Runs shards on Celery workers. A message holds a job's id and two numbers, never data."""
+"""Runs shards on Celery workers. A message holds a job's id and three numbers, never data."""
 
 import threading
 import uuid
@@ -12,11 +12,12 @@ from redis import Redis, RedisError
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from seewhy.errors import SeewhyError, UnavailableError
+from seewhy.errors import NotReadyError, SeewhyError, UnavailableError
 from seewhy.jobs.job import Job
 from seewhy.jobs.kind import FindKind
 from seewhy.jobs.runner import Runner
 from seewhy.settings import Settings
+from seewhy.status import to_status
 
 _DAY = 86_400
 _SOCKET = {"socket_timeout": 5, "socket_connect_timeout": 3}
@@ -28,8 +29,8 @@ class CeleryRunner(Runner):
         self._redis = Redis.from_url(url, retry=Retry(NoBackoff(), 1), **_SOCKET)
         self.app = _celery_app(url, settings)
 
-        def shard(task: Task, job_id: str, stage: int, shard: int) -> None:
-            if not self._run_once(job_id, stage, shard):
+        def shard(task: Task, job_id: str, created: float, stage: int, shard: int) -> None:
+            if not self._run_once(job_id, created, stage, shard):
                 raise task.retry(countdown=settings.redelivery_seconds / 10)
 
         self._task = self.app.task(
@@ -55,7 +56,7 @@ class CeleryRunner(Runner):
             if self._redis.set(mark, 1, nx=True, px=brief):
                 with self.app.producer_or_acquire() as producer:
                     for shard in shards:
-                        arguments = (job.id, stage, shard)
+                        arguments = (job.id, job.record.created, stage, shard)
                         self._task.apply_async(arguments, queue=job.queue, producer=producer)
                 self._redis.expire(mark, _DAY)
 
@@ -67,6 +68,10 @@ class CeleryRunner(Runner):
         with suppress(RedisError):
             if isinstance(noted := self._redis.get(_key(job, "ending")), bytes):
                 return Operation.FromString(noted)
+            if 0 < self._redis.ttl(_key(job, "unseen")) < _DAY - self.settings.redelivery_seconds:
+                advice = "give servers and workers the same, shared SEEWHY_DATA_DIR"
+                error = NotReadyError(f"no worker can find this job's files; {advice}")
+                return job.ended_with(to_status(error))
         return None
 
     def depth(self, queue: str) -> int:
@@ -78,7 +83,7 @@ class CeleryRunner(Runner):
         self.app.close()
         self._redis.close()
 
-    def _run_once(self, job_id: str, stage: int, shard: int) -> bool:
+    def _run_once(self, job_id: str, created: float, stage: int, shard: int) -> bool:
         """False if the message must come again.
 
         A shard that outlasts the redelivery time is delivered a second time. Its lease keeps
@@ -95,6 +100,12 @@ class CeleryRunner(Runner):
                     lease.reacquire()
 
         try:
+            unseen = _prefix(job_id, created) + "unseen"
+            if not self.store.has(f"jobs/{job_id}/job.json"):
+                # The job was deleted, and then nobody reads this, or it lies in another store.
+                self._redis.set(unseen, 1, nx=True, ex=_DAY)
+                return True
+            self._redis.delete(unseen)
             if not lease.acquire(blocking=False, token=uuid.uuid4().hex):
                 return False
             threading.Thread(target=renew, daemon=True).start()
@@ -109,8 +120,12 @@ class CeleryRunner(Runner):
 
 
 def _key(job: Job, *parts: str | int) -> str:
+    return _prefix(job.id, job.record.created) + ":".join(map(str, parts))
+
+
+def _prefix(job_id: str, created: float) -> str:
     # A request id gives the same job id after a delete, so the time tells the two jobs apart.
-    return ":".join(map(str, ("seewhy", job.id, job.record.created, *parts)))
+    return f"seewhy:{job_id}:{created}:"
 
 
 def _celery_app(url: str, settings: Settings) -> Celery:

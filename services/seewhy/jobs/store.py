@@ -5,11 +5,13 @@ import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import fsspec
 from botocore.exceptions import BotoCoreError
+from fsspec.core import split_protocol
 from fsspec.implementations.local import LocalFileSystem
 
 from seewhy.errors import InvalidInputError, NotFoundError, StorageError, UnavailableError
@@ -18,10 +20,16 @@ from seewhy.errors import InvalidInputError, NotFoundError, StorageError, Unavai
 class Store:
     def __init__(self, url: str) -> None:
         try:
-            self._fs, self._root = fsspec.url_to_fs(url, use_listings_cache=False)
+            kind = fsspec.get_filesystem_class(split_protocol(url)[0] or "file")
         except (ImportError, ValueError) as error:
             raise InvalidInputError(f"SEEWHY_DATA_DIR cannot be used: {error}") from None
-        self._is_local = isinstance(self._fs, LocalFileSystem)
+        self._url, self._root = url, kind._strip_protocol(url)
+        self._is_local = issubclass(kind, LocalFileSystem)
+
+    @cached_property
+    def _fs(self) -> Any:
+        # Made on first use, since a remote file system does not survive a worker's fork.
+        return fsspec.url_to_fs(self._url, use_listings_cache=False)[0]
 
     def read(self, key: str) -> bytes:
         """Raises `NotFoundError` if nothing is stored there."""
