@@ -25,6 +25,10 @@ class UnavailableError(SeewhyError):
     """A server or download that the work needs does not answer; trying again may succeed."""
 
 
+class DownloadError(UnavailableError):
+    """A model is not present, and its publisher cannot be reached."""
+
+
 class StorageError(SeewhyError):
     """The store or an output folder is full or cannot be written."""
 

@@ -14,6 +14,7 @@ _KINDS: dict[type[errors.SeewhyError], tuple[int, str]] = {
     errors.NotFoundError: (code_pb2.NOT_FOUND, "NOT_FOUND"),
     errors.NotReadyError: (code_pb2.FAILED_PRECONDITION, "NOT_READY"),
     errors.UnavailableError: (code_pb2.UNAVAILABLE, "UNAVAILABLE"),
+    errors.DownloadError: (code_pb2.UNAVAILABLE, "DOWNLOAD"),
     errors.StorageError: (code_pb2.RESOURCE_EXHAUSTED, "STORAGE"),
     errors.CancelledError: (code_pb2.CANCELLED, "CANCELLED"),
     errors.DeadlineError: (code_pb2.DEADLINE_EXCEEDED, "DEADLINE"),
@@ -25,7 +26,9 @@ def to_status(error: errors.SeewhyError) -> Status:
     code, reason = next(_KINDS[kind] for kind in type(error).__mro__ if kind in _KINDS)
     detail = Any()
     detail.Pack(ErrorInfo(reason=reason, domain="seewhy"))
-    return Status(code=code, message=str(error), details=[detail])
+    # A file's name need not be valid text, which a proto's must be.
+    message = str(error).encode(errors="backslashreplace").decode()
+    return Status(code=code, message=message, details=[detail])
 
 
 def to_error(status: Status) -> errors.SeewhyError:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from seewhy.cli.output import say
 from seewhy.cli.session import Session
-from seewhy.errors import UnavailableError
+from seewhy.errors import DownloadError
 from seewhy.reports.detection import detection_section
 from seewhy.reports.detection_files import save_images
 from seewhy.reports.page import Section
@@ -24,9 +24,7 @@ def demonstrate(session: Session, out: Path) -> tuple[Section, pb.ExplainRespons
     say("Explaining a detector on two photos…")
     try:
         response = session.client.detection.Explain(request)
-    except UnavailableError as error:
-        if "cannot download" not in str(error):
-            raise
+    except DownloadError:
         change = f"The default model cannot be downloaded, so the demo uses {_SECOND_CHOICE.model}."
         say(change)
         note += f" {change}"

@@ -160,10 +160,14 @@ def _with_model_file(
         raise InvalidInputError(
             f"a server takes a model's name, not the file {path}; put it in its SEEWHY_MODEL_DIR"
         )
-    if settings.triton_url or settings.redis_url:
-        say(f"note: {path} is a local file, so it runs here, without Triton or the queue")
     path = Path(os.path.abspath(path))  # noqa: PTH100 (a link keeps the name that it was given)
     detection.model = path.name
+    if settings.model_dir and settings.model_dir.resolve() == path.parent.resolve():
+        return settings
+    if settings.triton_url or settings.redis_url:
+        say(
+            f"note: {path} is not in SEEWHY_MODEL_DIR, so it runs here, without Triton or the queue"
+        )
     return settings.model_copy(
         update={"model_dir": path.parent, "triton_url": None, "redis_url": None}
     )

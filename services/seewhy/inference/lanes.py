@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from threading import Thread
 from typing import TypeVar
 
 import torch
@@ -22,7 +24,9 @@ class Lanes:
     """
 
     def __init__(self, count: int) -> None:
-        self._pool = ThreadPoolExecutor(count, "lane", _use_one_thread)
+        self._pool = ThreadPoolExecutor(
+            count, "lane", partial(_use_one_thread, torch.get_num_threads())
+        )
 
     def run(self, work: Callable[[], _Out]) -> _Out:
         return self.map(lambda _: work(), [None])[0]
@@ -31,11 +35,15 @@ class Lanes:
         return in_parallel(self._pool, work, items)
 
 
-def _use_one_thread() -> None:
+def _use_one_thread(usual_count: int) -> None:
     # A thread's first query sets it to the process's count, which must not happen afterwards.
     torch.get_num_threads()
     torch.set_num_threads(1)
     torch.set_grad_enabled(False)
+    # That also changed the count for the program's future threads; another thread can undo it.
+    restoring = Thread(target=torch.set_num_threads, args=(usual_count,))
+    restoring.start()
+    restoring.join()
 
 
 def choose_device(settings: Settings) -> torch.device:

@@ -3,17 +3,21 @@
 import hashlib
 import logging
 import re
+import sys
 import threading
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from seewhy.errors import InvalidInputError, NotFoundError, StorageError, UnavailableError
+from seewhy.errors import DownloadError, InvalidInputError, NotFoundError, StorageError
 from seewhy.settings import Settings
 
 _HUB = "https://huggingface.co/"
 _YOLOV5 = "https://github.com/ultralytics/yolov5/releases/download/v7.0"
 _ULTRALYTICS = "https://github.com/ultralytics/assets/releases/download/v8.4.0"
+_FACENET = "https://github.com/timesler/facenet-pytorch/releases/download/v2.2.9"
+_MEDIAPIPE = "https://storage.googleapis.com/mediapipe-models"
+_SUFFIXES = (".pt", ".safetensors", ".onnx", ".task")
 _HUB_WEIGHTS = "model.safetensors"
 _HUB_FILES = ("config.json", _HUB_WEIGHTS)
 _downloading = threading.Lock()
@@ -36,6 +40,15 @@ CATALOGUE = {
         name: Published(_HUB + name, "Apache-2.0")
         for name in ("facebook/detr-resnet-50", "facebook/detr-resnet-101")
     },
+    "facenet-casia-webface": Published(
+        f"{_FACENET}/20180408-102900-casia-webface.pt", "MIT; trained on research-only data"
+    ),
+    "facenet-vggface2": Published(
+        f"{_FACENET}/20180402-114759-vggface2.pt", "MIT; trained on research-only data"
+    ),
+    "face_landmarker": Published(
+        f"{_MEDIAPIPE}/face_landmarker/face_landmarker/float16/1/face_landmarker.task", "Apache-2.0"
+    ),
 }
 
 
@@ -57,9 +70,11 @@ def find_present(name: str, settings: Settings) -> Path | None:
     if not re.fullmatch(r"[^./\\\0][^/\\\0]{0,127}(/[^./\\\0][^/\\\0]{0,127})?", name):
         raise InvalidInputError(f"{name!r} is not a model's name; see `seewhy models list`")
     folders = [settings.model_dir] if settings.model_dir else []
+    files = [f"{name}{suffix}" for suffix in ("", *_SUFFIXES)]
     if name in CATALOGUE:
         folders.append(settings.cache_dir / "models")
-    paths = (folder / f"{name}{suffix}" for folder in folders for suffix in ("", ".pt"))
+        files.append(Path(CATALOGUE[name].source).name)
+    paths = (folder / file for folder in folders for file in files)
     return next((path for path in paths if _is_model(path)), None)
 
 
@@ -67,9 +82,10 @@ def own_models(settings: Settings) -> list[str]:
     """The names that the model folder supplies."""
     if not (folder := settings.model_dir):
         return []
-    paths = [*folder.glob("*.pt"), *(path.parent for path in folder.glob(f"*/{_HUB_WEIGHTS}"))]
+    files = [path.stem for suffix in _SUFFIXES for path in folder.glob(f"*{suffix}")]
+    paths = [path.parent for path in folder.glob(f"*/{_HUB_WEIGHTS}")]
     paths += [path.parent for path in folder.glob(f"*/*/{_HUB_WEIGHTS}")]
-    return [path.relative_to(folder).as_posix().removesuffix(".pt") for path in paths]
+    return files + [path.relative_to(folder).as_posix() for path in paths]
 
 
 def checksum(path: Path) -> str:
@@ -102,14 +118,16 @@ def _download(name: str, settings: Settings) -> Path:
         path = folder / name
         files = {path / file: f"{source}/resolve/main/{file}" for file in _HUB_FILES}
     else:
-        path = folder / f"{name}.pt"
+        path = folder / f"{name}{Path(source).suffix}"
         files = {path: source}
     try:
         for file, url in files.items():
-            downloader = pooch.HTTPDownloader(timeout=(10, 300), chunk_size=1 << 20)
+            downloader = pooch.HTTPDownloader(
+                timeout=(10, 300), chunk_size=1 << 20, progressbar=sys.stderr.isatty()
+            )
             pooch.retrieve(url, None, file.name, file.parent, downloader=downloader)
     except RequestException as error:
-        raise UnavailableError(
+        raise DownloadError(
             f"cannot download model {name} from {source} ({type(error).__name__}); "
             f"connect to the internet, or put {path.relative_to(folder)} in SEEWHY_MODEL_DIR"
         ) from None
