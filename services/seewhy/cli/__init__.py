@@ -2,6 +2,7 @@
 
 import os
 import sys
+from io import TextIOWrapper
 from typing import Annotated
 
 import typer
@@ -45,6 +46,9 @@ def _options(
 def main() -> None:
     """Exit with 2 for bad input, 3 for something that does not answer, and 1 for other errors."""
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    # A name that the terminal cannot show is no reason to lose a result.
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except SeewhyError as error:

@@ -14,7 +14,9 @@ app = typer.Typer(help="Explain an object detector's decisions.", no_args_is_hel
 
 @app.command()
 def explain(
-    images: Annotated[list[Path], Argument(help="Image files, or folders of them.")],
+    images: Annotated[
+        list[Path], Argument(metavar="IMAGE...", help="Image files, or folders of them.")
+    ],
     model: Annotated[
         str, Option(help="A name from `seewhy models list`, or a file of weights.")
     ] = "yolov5s",

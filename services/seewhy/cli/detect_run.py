@@ -133,7 +133,7 @@ def _gather(order: Order, settings: Settings) -> _Batch:
             "split them, or raise SEEWHY_MAX_JOB_IMAGES"
         )
     # Protos hold only valid text, which a file's name need not be.
-    batch = _Batch({os.fsencode(path).decode(errors="backslashreplace"): path for path in images})
+    batch = _Batch({str(path).encode(errors="backslashreplace").decode(): path for path in images})
     labels = read_labels(order.labels, images, order.label_names) if order.labels else {}
     for name, path in batch.paths.items():
         try:

@@ -65,11 +65,11 @@ class Session:
             raise
         try:
             yield done
-        except (OSError, SeewhyError):
-            say(f"The results are kept; {hint} fetches them.")
-            raise
-        except BaseException:
+        except (SystemExit, KeyboardInterrupt, BrokenPipeError):
             self._forget(operation.name)
+            raise
+        except Exception:
+            say(f"The results are kept; {hint} fetches them.")
             raise
         self._forget(operation.name)
 

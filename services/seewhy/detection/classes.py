@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import unicodedata
 from collections.abc import Sequence
 
 from seewhy.errors import InvalidInputError
@@ -18,7 +19,7 @@ _SYNONYMS = (
 
 def plain(name: str) -> str:
     """A name without its letter case, spaces, hyphens and underscores."""
-    return re.sub(r"[\s_-]", "", name.casefold())
+    return re.sub(r"[\s_-]|\.$", "", unicodedata.normalize("NFKC", name).casefold())
 
 
 class Classes:

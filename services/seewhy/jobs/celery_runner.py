@@ -40,7 +40,10 @@ class CeleryRunner(Runner):
     def is_sent(self, job: Job, stage: int) -> bool:
         mark = _key(job, "sent", stage)
         with _redis_errors():
-            asking = self._redis.pipeline().ttl(mark).llen(job.queue).hlen("unacked")
+            asking = self._redis.pipeline()
+            asking.ttl(mark)
+            asking.llen(job.queue)
+            asking.hlen("unacked")
             seconds_left, waiting, running = asking.execute()
             # A worker that dies while taking a message loses it, and the queue then runs dry.
             if seconds_left > self.settings.redelivery_seconds + 1 and not waiting and not running:

@@ -40,7 +40,7 @@ def read_frame_file(path: Path) -> Labels:
 
 
 def _coco(path: Path, content: dict[str, Any]) -> Source:
-    names = {str(category["id"]): str(category["name"]) for category in content["categories"]}
+    names = {str(category["id"]): _name(category["name"]) for category in content["categories"]}
     annotations = defaultdict(list)
     for annotation in content["annotations"]:
         annotations[str(annotation["image_id"])].append(annotation)
@@ -73,9 +73,15 @@ def _frame(path: Path, frame: dict[str, Any]) -> Labels:
                 ignore = bool(attributes.get("crowd") or attributes.get("ignored"))
                 # The right and bottom pixels belong to the box.
                 boxes.append(
-                    LabelledBox(str(label["category"]), Box(x1, y1, x2 + 1, y2 + 1), ignore)
+                    LabelledBox(_name(label["category"]), Box(x1, y1, x2 + 1, y2 + 1), ignore)
                 )
     return Labels(boxes, sorted({*_BDD100K_CLASSES, *(box.name for box in boxes)}))
+
+
+def _name(value: object) -> str:
+    if value is None or not str(value).strip():
+        raise InvalidInputError("a class has no name")
+    return str(value).strip()
 
 
 def _parse(path: Path) -> Any:

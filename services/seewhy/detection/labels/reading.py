@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
-from itertools import takewhile
 from pathlib import Path, PurePath
 
 from seewhy.detection.labels import json_formats, text_formats
@@ -103,30 +102,31 @@ def _owners(
     images: Sequence[Path], entries: Sequence[PurePath]
 ) -> dict[Path, list[PurePath | None]]:
     """The entries that fit each image best. None marks one that fits two folders alike."""
-    rivals = defaultdict(list)
+    by_ending = defaultdict(list)
     for image in images:
-        rivals[_stem(image)].append(image)
-    offers = defaultdict(list)
+        for ending in _endings(image):
+            by_ending[ending].append(image)
+    offers: dict[Path, list[tuple[tuple[int, bool], PurePath | None]]] = defaultdict(list)
     for entry in entries:
-        likeness = {image: _likeness(image, entry) for image in rivals.get(_stem(entry), ())}
-        best = [image for image, score in likeness.items() if score == max(likeness.values())]
-        is_clear = len({image.parent for image in best}) == 1
-        for image in best:
-            offers[image].append((likeness[image], entry if is_clear else None))
+        if shared := [ending for ending in _endings(entry) if ending in by_ending]:
+            rivals = by_ending[shared[-1]]
+            best = [image for image in rivals if image.name == entry.name] or rivals
+            is_clear = len({image.parent for image in best}) == 1
+            for image in best:
+                fit = len(shared), image.name == entry.name
+                offers[image].append((fit, entry if is_clear else None))
+    best_fits = {image: max(fit for fit, _ in offered) for image, offered in offers.items()}
     return {
-        image: [entry for score, entry in offered if score == max(s for s, _ in offered)]
+        image: [entry for fit, entry in offered if fit == best_fits[image]]
         for image, offered in offers.items()
     }
 
 
-def _likeness(image: Path, entry: PurePath) -> tuple[int, bool]:
-    """How many folders, from the innermost, the two paths share; then whether the names are one."""
-    folders = (
-        [part for part in path.parent.parts[::-1] if part.lower() not in ("images", "labels")]
-        for path in (image.absolute(), entry.absolute() if isinstance(entry, Path) else entry)
-    )
-    shared = takewhile(lambda pair: pair[0] == pair[1], zip(*folders, strict=False))
-    return len(list(shared)), image.name == entry.name
+def _endings(path: PurePath) -> list[tuple[str, ...]]:
+    """The stem alone, and then with more and more of its folders."""
+    folders = (path.absolute() if isinstance(path, Path) else path).parent.parts[::-1]
+    parts = _stem(path), *(name for name in folders if name.lower() not in ("images", "labels"))
+    return [parts[:length] for length in range(1, len(parts) + 1)]
 
 
 def _stem(path: PurePath) -> str:

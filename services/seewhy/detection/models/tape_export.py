@@ -56,7 +56,9 @@ class _Graph:
         self._names = map(str, count())
 
     def add(self, kind: str, inputs: Sequence[str], **attributes: Any) -> str:
-        self._nodes.append(helper.make_node(kind, inputs, [name := next(self._names)], **attributes))
+        self._nodes.append(
+            helper.make_node(kind, inputs, [name := next(self._names)], **attributes)
+        )
         return name
 
     def constant(self, values: Tensor | None) -> str:
