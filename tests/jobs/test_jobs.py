@@ -168,3 +168,15 @@ def test_a_job_of_a_later_format_is_left_alone(jobs):
     Janitor(jobs.runner, resume=True).clean()
     with pytest.raises(NotReadyError, match="upgrade"):
         jobs.find(f"operations/{'0' * 32}")
+
+
+def test_a_job_stored_in_format_1_opens_and_runs(jobs):
+    folder = f"jobs/{'1' * 32}"
+    record = """{"format": 1, "kind": "detection.toy", "stage_names": ["squaring", "adding"],
+        "stage_weights": [9, 1], "upload": "", "request_digest": "a", "upload_digest": "b",
+        "request_id": "c", "created": 1799000000.5, "keep_seconds": 604800}"""
+    files = {"job.json": record.encode(), "request.pb": toy.order(shards=2).SerializeToString()}
+    files |= {"stages/0/count": b"2", "stages/0/out/0": b"40", "tries/0-1": b"1"}
+    for name, content in files.items():
+        jobs.store.write(f"{folder}/{name}", content)
+    assert answer(jobs, jobs.find(f"operations/{'1' * 32}")) == 40 + 1

@@ -1,11 +1,13 @@
 """DETR (Carion et al., 2020), as a Hugging Face folder."""
 
 import json
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+from torch.nn.utils.fusion import fuse_conv_bn_weights
 
 from seewhy.detection.models.adapter import Detector
 from seewhy.detection.models.autograd import AutogradDetector, Predictions
@@ -66,4 +68,18 @@ def _pretrained(path: Path) -> Any:
     # transformers would fill the gaps with random numbers.
     if missing := sorted(report["missing_keys"]):
         raise InvalidInputError(f"it lacks {len(missing)} weights, such as {missing[0]}")
+    _fold_normalisation(model.get_submodule("model.backbone.model"))
     return model.eval().requires_grad_(False)
+
+
+def _fold_normalisation(resnet: nn.Module) -> None:
+    """Fold each frozen normalisation into the convolution that it follows."""
+    for parent in list(resnet.modules()):
+        for (_, layer), (name, norm) in pairwise(list(parent.named_children())):
+            if isinstance(layer, nn.Conv2d) and type(norm).__name__ == "DetrFrozenBatchNorm2d":
+                values = dict(norm.named_buffers())
+                statistics = values["running_mean"], values["running_var"], 1e-5
+                layer.weight, layer.bias = fuse_conv_bn_weights(
+                    layer.weight, layer.bias, *statistics, values["weight"], values["bias"]
+                )
+                parent.add_module(name, nn.Identity())
