@@ -52,6 +52,13 @@ def test_what_is_transparent_is_white_whatever_lies_beneath():
     assert (pixels[:, 9:] == 255).all()
 
 
+def test_a_large_palette_image_keeps_its_colours_and_its_transparency():
+    image = Image.fromarray(np.random.default_rng(0).integers(0, 3, (700, 900), np.uint8))
+    image.putpalette([0, 0, 0, 200, 0, 0, 0, 0, 200])
+    expected = np.array([(255, 255, 255), (200, 0, 0), (0, 0, 200)])[np.asarray(image)]
+    assert np.array_equal(decode(saved(image, "PNG", transparency=0)), expected)
+
+
 @pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "TIFF"])
 @pytest.mark.parametrize(("orientation", "turns"), [(3, 2), (6, 1), (8, -1)])
 def test_exif_rotation(kind, orientation, turns):

@@ -18,6 +18,7 @@ _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "TIFF", "BMP", "GIF", "PPM")
 _SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".avif", ".tif", ".tiff", ".bmp", ".gif"}
 # HEIC cannot be read, but a folder's photos must fail by name rather than be passed over.
 _SUFFIXES |= {".ppm", ".pgm", ".heic", ".heif"}
+_STRIP_PIXELS = 1 << 17
 # An image that Pillow would warn of is refused here, with an error.
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
@@ -80,7 +81,7 @@ def decode_image(name: str, data: bytes, settings: Settings) -> NDArray[np.uint8
                 raise too_large
             image.load()
             ImageOps.exif_transpose(image, in_place=True)
-            return np.asarray(_as_rgb(name, image))
+            return _pixels(name, image)
     except (Image.DecompressionBombError, Image.DecompressionBombWarning):
         raise too_large from None
     except UnidentifiedImageError:
@@ -94,6 +95,18 @@ def decode_image(name: str, data: bytes, settings: Settings) -> NDArray[np.uint8
         raise InvalidInputError(
             f"{name}: the image is truncated or damaged ({error}); copy or save it again"
         ) from None
+
+
+def _pixels(name: str, image: Image.Image) -> NDArray[np.uint8]:
+    # Strip by strip, since converting a whole photo would hold several copies of it.
+    pixels, rows = (
+        np.empty((image.height, image.width, 3), np.uint8),
+        _STRIP_PIXELS // image.width + 1,
+    )
+    for top in range(0, image.height, rows):
+        strip = image.crop((0, top, image.width, min(top + rows, image.height)))
+        pixels[top : top + rows] = _as_rgb(name, strip)
+    return pixels
 
 
 def _as_rgb(name: str, image: Image.Image) -> Image.Image:
