@@ -8,7 +8,7 @@ demo: .venv/.installed
 	$(BIN)/seewhy demo --out out/demo
 
 test: .venv/.installed .tools/.installed
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/.installed protos/vendor
 	$(BIN)/ruff check .
