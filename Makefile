@@ -20,7 +20,7 @@ lint: .venv/.installed protos/vendor
 	$(call generate,.tools/generated)
 	diff -r -x __init__.py -x __pycache__ .tools/generated/seewhy/v1 services/seewhy/v1
 
-BENCHMARKS ?= detection serving jobs gaze gaze_quality
+BENCHMARKS ?= detection serving jobs face face_quality gaze gaze_quality
 bench: .venv/.installed .tools/.installed
 	set -e; for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name $(BENCH_FLAGS); done
 

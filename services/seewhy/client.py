@@ -17,7 +17,14 @@ from google.rpc.status_pb2 import Status
 from seewhy.errors import InvalidInputError, SeewhyError, UnavailableError
 from seewhy.settings import MIB, Settings, load_settings
 from seewhy.status import to_error
-from seewhy.v1 import detection_pb2_grpc, gaze_pb2_grpc, jobs_pb2, jobs_pb2_grpc, models_pb2_grpc
+from seewhy.v1 import (
+    detection_pb2_grpc,
+    face_pb2_grpc,
+    gaze_pb2_grpc,
+    jobs_pb2,
+    jobs_pb2_grpc,
+    models_pb2_grpc,
+)
 
 _MessageT = TypeVar("_MessageT", bound=Message)
 
@@ -42,6 +49,7 @@ class Client:
         )
         typed = cast(grpc.Channel, _TypedChannel(self.channel, address))
         self.detection = detection_pb2_grpc.DetectionServiceStub(typed)
+        self.face = face_pb2_grpc.FaceServiceStub(typed)
         self.gaze = gaze_pb2_grpc.GazeServiceStub(typed)
         self.models = models_pb2_grpc.ModelServiceStub(typed)
         self.jobs = jobs_pb2_grpc.JobServiceStub(typed)

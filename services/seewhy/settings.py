@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from platformdirs import user_cache_path, user_data_dir
-from pydantic import Field, PositiveFloat, PositiveInt, ValidationError
+from pydantic import Field, FilePath, PositiveFloat, PositiveInt, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from seewhy.errors import InvalidInputError
@@ -27,6 +27,7 @@ class Settings(BaseSettings):
     )
 
     model_dir: Path | None = None
+    face_landmarker: FilePath | None = None
     cache_dir: Path = Field(default_factory=lambda: user_cache_path("seewhy"))
     data_dir: str = Field(default_factory=lambda: user_data_dir("seewhy"))
     redis_url: str | None = Field(default=None, repr=False, pattern=r"^rediss?://")
@@ -46,6 +47,8 @@ class Settings(BaseSettings):
     max_call_images: PositiveInt = 32
     max_job_images: PositiveInt = 10_000
     max_table_rows: PositiveInt = 10_000_000
+    max_face_pairs: PositiveInt = 200_000
+    max_face_embeddings: PositiveInt = 2_000_000
     max_gaze_hours: PositiveFloat = 100
     max_upload_bytes: PositiveInt = 100 * 1024 * MIB
     max_message_bytes: int = Field(default=256 * MIB, gt=0, lt=2048 * MIB)

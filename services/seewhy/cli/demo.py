@@ -9,7 +9,11 @@ from typer import Option
 from seewhy.cli.options import Json, Server
 
 # Each module's `demonstrate(session, out)` returns its report section and its response.
-_PARTS = {"detection": "seewhy.cli.detect_demo", "gaze": "seewhy.cli.gaze_demo"}
+_PARTS = {
+    "detection": "seewhy.cli.detect_demo",
+    "face": "seewhy.cli.face_demo",
+    "gaze": "seewhy.cli.gaze_demo",
+}
 
 
 def demo(

@@ -10,7 +10,11 @@ from seewhy.cli.options import Json, Out, Server
 app = typer.Typer(help="List, wait on, cancel and delete long jobs.", no_args_is_help=True)
 
 # For each service, the module whose `present_job(session, operation, out, as_json)` shows results.
-_PRESENTERS = {"detection": "seewhy.cli.detect_output", "gaze": "seewhy.cli.gaze_output"}
+_PRESENTERS = {
+    "detection": "seewhy.cli.detect_output",
+    "face": "seewhy.cli.face_output",
+    "gaze": "seewhy.cli.gaze_output",
+}
 
 Name = Annotated[str, typer.Argument(help="The job, as operations/ID or ID.", show_default=False)]
 

@@ -1,0 +1,65 @@
+"""Turns the options of `seewhy face`, and the files that they name, into requests."""
+
+import os
+from pathlib import Path
+
+from seewhy.cli.output import say
+from seewhy.errors import InvalidInputError
+from seewhy.face import saved
+from seewhy.face.choices import LANDMARKER
+from seewhy.inference.weights import find_present
+from seewhy.settings import Settings, load_settings
+from seewhy.v1.face_options_pb2 import FaceCalibration, FaceOptions
+from seewhy.v1.face_pb2 import RankConceptsResponse
+
+
+def face_options(
+    model: str,
+    margin: int,
+    threshold: float | None = None,
+    calibration: Path | None = None,
+    regions: Path | None = None,
+) -> FaceOptions:
+    return FaceOptions(
+        model=model,
+        margin=margin,
+        threshold=threshold,
+        calibration=saved.load(calibration, FaceCalibration) if calibration else None,
+        regions=saved.read_regions(regions) if regions else None,
+    )
+
+
+def listed(text: str) -> list[str]:
+    return list(filter(None, map(str.strip, text.split(","))))
+
+
+def concept_names(text: str, options: FaceOptions) -> list[str]:
+    """Names as typed, or those of a saved ranking, whose region set then goes into `options`."""
+    if not text.lower().endswith(".json") and not Path(text).is_file():
+        return listed(text)
+    ranking = saved.load(Path(text), RankConceptsResponse)
+    if not ranking.concepts:
+        raise InvalidInputError(f"{text} lists no concepts; make it with `seewhy face concepts`")
+    if not options.regions:
+        options.regions.extend(ranking.options.regions)
+    return list(ranking.concepts)
+
+
+def settings_for(options: FaceOptions, server: str | None) -> Settings:
+    """A model given as a file is named by that file, and runs in this process."""
+    settings, file = load_settings(), Path(options.model).absolute()
+    if not os.path.isfile(file):  # noqa: PTH113 (a name may be too long for a path)
+        return settings
+    if server:
+        raise InvalidInputError(
+            f"{options.model} is a file, which a server cannot be sent; "
+            "put it in the server's SEEWHY_MODEL_DIR, and give its name"
+        )
+    options.model = file.name
+    if settings.model_dir and settings.model_dir.resolve() == file.parent.resolve():
+        return settings
+    if settings.triton_url or settings.redis_url:
+        say(f"note: Triton and the workers cannot see {file}, so it runs here")
+    landmarker = settings.face_landmarker or find_present(LANDMARKER, settings)
+    here = {"model_dir": file.parent, "face_landmarker": landmarker}
+    return settings.model_copy(update=here | {"triton_url": None, "redis_url": None})

@@ -1,0 +1,1 @@
+"""The networks that find, outline and embed faces."""
