@@ -51,9 +51,9 @@ def ranking(verifier: Verifier, plain: PlainMethod, short: bool) -> None:
         seconds(lambda: found.update(verifier.importances(photo))) for _ in range(3 - 2 * short)
     ]
     ours = float(np.median(times))
-    row("ranking, seewhy, 128 samples, a photo", ours, "s")
-    equal = seconds(lambda: plain.importances(photo.outlined, 13, 128))
-    row("ranking, KernelExplainer, 128 samples", equal, "s")
+    row("ranking, seewhy, 192 samples, a photo", ours, "s")
+    equal = seconds(lambda: plain.importances(photo.outlined, 13, 192))
+    row("ranking, KernelExplainer, 192 samples", equal, "s")
     row("ranking, speed-up at equal samples", equal / ours, "×", at_least=4)
     if short:
         return
@@ -111,7 +111,7 @@ def main() -> None:
     if not short:
         calls(verifier)
         command("explain", "explain", *PHOTOS[8:10])
-        command("concepts of 12 photos", "concepts", *PHOTOS[:48:4])
+        command("concepts of 6 photos", "concepts", *PHOTOS[:24:4])
         command("verify 900 pairs of 300 photos", "verify", FACES / "pairs.csv")
 
 

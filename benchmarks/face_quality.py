@@ -86,10 +86,12 @@ def sampling(verifier: Verifier, photo_count: int) -> None:
         embed = engine_for(verifier.settings).prepare(verifier.model, [face], black, 8191)
         look_up = embed(range(8192))[0].__getitem__
         exact = concepts.importances(look_up, face, regions, 8192, 0)
-        runs = [concepts.importances(look_up, face, regions, 128, seed) for seed in range(100)]
+        runs = [concepts.importances(look_up, face, regions, 192, seed) for seed in range(100)]
         alike = [{*np.argsort(-run)[:8]} == {*np.argsort(-exact)[:8]} for run in runs]
-        row("128 samples give the exact top eight, default seed", alike[0], at_least=1)
+        row("192 samples give the exact top eight, default seed", alike[0], at_least=1)
         row("  the same, of 100 seeds", sum(alike))
+        ninth, eighth = np.sort(exact)[-9:-7]
+        row("  exact gap between the eighth and the ninth", 100 * (eighth / ninth - 1), "%")
         row("  mean error of an importance", 100 * np.abs(runs / exact - 1).mean(), "%")
 
 

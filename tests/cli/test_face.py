@@ -162,6 +162,7 @@ def test_saved_concepts_are_used_in_explanations(face, tmp_path):
         ("concepts wall.png", "no photo can be used"),
         ("concepts a0.jpg --top 14", "from 1 to 13"),
         ("calibrate pairs.csv", "needs 100 usable pairs"),
+        ("audit pairs.csv --fmr 0.2 --threshold 0.3", "give no threshold"),
         ("audit pairs.csv --group age", "no column 'age'"),
     ],
 )
@@ -171,10 +172,11 @@ def test_bad_input_exits_2_and_names_the_cause(face, labelled, arguments, messag
     assert message in said
 
 
-def test_too_much_work_is_refused(face, monkeypatch):
+def test_too_much_work_is_refused_before_any_photo_is_stored(face, monkeypatch, tmp_path):
     monkeypatch.setenv("SEEWHY_MAX_FACE_EMBEDDINGS", "10000")
     status, _, said = face("concepts", "a0.jpg", "a1.jpg", "--exact", "--model", "small.onnx")
     assert (status, "16,384 embeddings" in said) == (2, True)
+    assert not list(tmp_path.glob("data/uploads/*"))
 
 
 def test_without_weights_the_error_names_the_files_and_the_demo_says_so(

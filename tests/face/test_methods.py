@@ -1,6 +1,6 @@
 """The methods on games and scores whose answers are known."""
 
-from itertools import permutations
+from itertools import combinations, permutations
 
 import numpy as np
 import pytest
@@ -44,6 +44,23 @@ def test_sampled_values_add_up_and_keep_to_the_budget(seed, count, samples):
     values = shapley_values(worth.__getitem__, range(count), samples, rng)
     assert values.sum(0) == pytest.approx(worth[0] - worth[-1])
     assert len(coalitions(count, samples, rng)) <= max(samples, 2 * count)
+
+
+def test_spread_coalitions_follow_interactions_of_three_better_than_shaps_random_ones():
+    import shap
+
+    bits = np.arange(8192)[:, None] >> np.arange(13) & 1
+    triples = np.array([*combinations(range(13), 3)])
+    effects = np.random.default_rng(0).normal(size=(len(triples), 40))
+    worth = (1 - 2 * bits)[:, triples].prod(2) @ effects
+    exact = 2 / 3 * (triples[:, :, None] == np.arange(13)).any(1).T @ effects
+    explainer = shap.KernelExplainer(
+        lambda kept: worth[((1 - kept) @ 2 ** np.arange(13)).astype(int)], np.zeros((1, 13))
+    )
+    np.random.seed(0)
+    theirs = explainer.shap_values(np.ones(13), nsamples=192, l1_reg=False, silent=True)
+    ours = shapley_values(worth.__getitem__, range(13), 192, np.random.default_rng(0))
+    assert np.abs(ours - exact).mean() < 0.75 * np.abs(theirs - exact).mean()
 
 
 def test_the_exact_values_are_those_of_shap():

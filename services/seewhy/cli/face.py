@@ -186,7 +186,7 @@ def concepts(
     top: Annotated[
         int | None, Option(min=1, max=_MOST, help="How many regions to keep. Default: 8.")
     ] = None,
-    samples: Annotated[int, Option(min=1, max=_MOST, help="Coalitions a photo.")] = 128,
+    samples: Annotated[int, Option(min=1, max=_MOST, help="Coalitions a photo.")] = 192,
     exact: Annotated[
         bool, Option("--exact", help="Take every coalition: 8,192 for 13 regions.")
     ] = False,

@@ -35,7 +35,7 @@ def listed(text: str) -> list[str]:
 
 def concept_names(text: str, options: FaceOptions) -> list[str]:
     """Names as typed, or those of a saved ranking, whose region set then goes into `options`."""
-    if not text.lower().endswith(".json") and not Path(text).is_file():
+    if not text.lower().endswith(".json") and not os.path.isfile(text):  # noqa: PTH113
         return listed(text)
     ranking = saved.load(Path(text), RankConceptsResponse)
     if not ranking.concepts:

@@ -97,6 +97,7 @@ def rank(request: pb.StartRankConceptsRequest, places: Sequence[Path], delivery:
     files = _readable(paths, settings)
     if not files:
         raise SystemExit(2)
+    request.photo_count = len(files)
     with delivery.session(settings) as session:
         _queue(session, session.client.face.StartRankConcepts, request, files, delivery)
     if len(files) < len(paths):

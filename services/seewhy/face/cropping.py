@@ -41,7 +41,7 @@ def choose(name: str, faces: Sequence[Detection], choice: str, shape: Sequence[i
     if not faces:
         raise InvalidInputError(
             f"{name}: no face found; use an upright photo in which the face is "
-            "at least 20 pixels and a hundredth of the long side across"
+            "at least 20 pixels and an eightieth of the long side across"
         )
     choice, indices = choice.strip().lower(), range(len(faces))
     largest = max(indices, key=lambda i: faces[i].area)

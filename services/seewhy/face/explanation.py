@@ -11,7 +11,7 @@ from seewhy.face.cropping import Detection
 from seewhy.face.types import Findings, Outlined, Pixels, Query
 
 # In degrees. Past these, a region's outline covers different parts of the two faces.
-_MOST_POSE_GAP, _MOST_YAW = 30, 50
+_MOST_POSE_GAP, _MOST_YAW = 30, 40
 
 
 @dataclass(frozen=True)

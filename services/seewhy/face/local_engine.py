@@ -13,6 +13,7 @@ from seewhy.face import concepts
 from seewhy.face.choices import Mask
 from seewhy.face.comparison import EmbedFaces, compare
 from seewhy.face.masking import paint_for
+from seewhy.face.memory import release_freed_memory
 from seewhy.face.types import Embedder, Findings, Floats, Model, Outlined, Pixels, Query, as_set
 from seewhy.inference import weights
 from seewhy.inference.lanes import Lanes, choose_device
@@ -92,7 +93,9 @@ class LocalEngine:
         from seewhy.face.models.facenet import FaceNet
 
         device = choose_device(self._settings)
-        return self._lanes.run(lambda: FaceNet(path, device))
+        network = self._lanes.run(lambda: FaceNet(path, device))
+        release_freed_memory()
+        return network
 
 
 def _checked(model: Model, embeddings: Floats) -> Floats:

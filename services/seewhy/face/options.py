@@ -77,7 +77,7 @@ class ExplainOptions:
 @dataclass(frozen=True)
 class RankingOptions:
     top: int | None = None
-    samples: int = 128
+    samples: int = 192
     exact: bool = False
     seed: int = 0
 

@@ -32,6 +32,10 @@ def check_pairs(request: PairsRequest, verifier: Verifier) -> None:
             "split them, or raise SEEWHY_MAX_FACE_PAIRS"
         )
     if request.HasField("false_match_rate"):
+        if verifier.options.threshold is not None or verifier.options.calibration:
+            raise InvalidInputError(
+                "a false-match rate sets the threshold; give no threshold or calibration with it"
+            )
         labels = [pair.same for pair in pairs if pair.HasField("same")]
         calibration.check_enough(labels.count(True), labels.count(False), request.false_match_rate)
 

@@ -114,7 +114,7 @@ class Faces(face_pb2_grpc.FaceServiceServicer):
     ) -> Operation:
         options = messages.options_from(request.options)
         ranking = messages.ranking_options_from(request.ranking).filled(options.regions)
-        self._check_work(len(self._uploaded(request)) * ranking.samples)
+        self._check_work((len(self._uploaded(request)) or request.photo_count) * ranking.samples)
         verifier = Verifier(options, self._settings)
         outline = pb.RankConceptsResponse(
             options=messages.options_message(verifier),

@@ -5,15 +5,13 @@ With every coalition, the values are exact. With fewer, they still add up exactl
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from itertools import combinations
 from math import comb
 
 import numpy as np
 
-from seewhy.face.types import Floats, as_set
+from seewhy.face.types import Floats
 
-# A size is taken whole if that leaves enough of the budget to sample the others.
-_MOST_SHARE_FOR_A_SIZE = 0.7
+_SPARE_CANDIDATES = 300
 
 
 def shapley_values(
@@ -37,26 +35,55 @@ def shapley_values(
 
 
 def coalitions(count: int, samples: int, rng: np.random.Generator) -> dict[int, float]:
-    """Coalitions, each with its complement, and their weights. Single players always enter."""
-    everyone, sizes = (1 << count) - 1, list(range(1, count // 2 + 1))
-    weights: dict[int, float] = {}
+    """Coalitions, each with its complement, and their weights. Single players always enter.
 
-    def kernel(size: int) -> float:
-        return 1 / (size * (count - size))
+    Complements cancel the error from interactions of two players. That from three grows with
+    the fourth power of the overlaps between coalitions, so each is picked to keep that low.
+    """
+    if count == 1:
+        return {}
+    everyone, sizes = (1 << count) - 1, range(1, count // 2 + 1)
+    # A size stands for its complement's too, except in the middle, where they are one.
+    halves = {size: 2 if 2 * size == count else 1 for size in sizes}
+    masses = {size: 1 / (size * (count - size) * halves[size]) for size in sizes}
+    available = {size: comb(count, size) // halves[size] for size in sizes}
+    turns = _turns(masses, available, samples // 2)
+    taken = Counter(turns)
+    pool = np.array(
+        [
+            coalition
+            for size, wanted in taken.items()
+            for coalition in _draw(
+                count, size, min(available[size], wanted + _SPARE_CANDIDATES), rng
+            )
+        ]
+    )
+    pool_sizes, overlaps, weights = np.bitwise_count(pool), np.zeros(len(pool)), {}
+    for size in turns:
+        best = np.where(pool_sizes == size, overlaps, np.inf).argmin()
+        if size > 1:
+            overlaps += np.square(np.square(count - 2.0 * np.bitwise_count(pool ^ pool[best])))
+        overlaps[best], coalition = np.inf, int(pool[best])
+        weights[coalition] = weights[everyone ^ coalition] = masses[size] / taken[size]
+    return weights
 
-    while sizes and (
-        sizes[0] == 1
-        or samples >= everyone - 1
-        or 2 * comb(count, sizes[0]) <= _MOST_SHARE_FOR_A_SIZE * (samples - len(weights))
-    ):
-        size = sizes.pop(0)
-        for coalition in map(as_set, combinations(range(count), size)):
-            weights[coalition] = weights[everyone ^ coalition] = kernel(size) / comb(count, size)
-    masses = np.array([kernel(size) * (1 if 2 * size == count else 2) for size in sizes])
-    drawn = Counter[int]()
-    while sizes and len(weights) + len(drawn) + 2 <= samples:
-        size = rng.choice(sizes, p=masses / masses.sum())
-        coalition = as_set(rng.permutation(count)[:size].tolist())
-        drawn.update([coalition, everyone ^ coalition])
-    share = float(masses.sum()) / max(drawn.total(), 1)
-    return weights | {coalition: times * share for coalition, times in drawn.items()}
+
+def _turns(masses: dict[int, float], available: dict[int, int], budget: int) -> list[int]:
+    """The size of each coalition in turn: all of size 1, then in proportion to the masses."""
+    turns = [1] * available[1]
+    taken = Counter(turns)
+    while len(turns) < budget and (left := [s for s in masses if taken[s] < available[s]]):
+        turns.append(max(left, key=lambda size: masses[size] / (taken[size] + 0.5)))
+        taken[turns[-1]] += 1
+    return turns
+
+
+def _draw(count: int, size: int, number: int, rng: np.random.Generator) -> list[int]:
+    """Distinct random coalitions of this size, no two of which are complements."""
+    drawn: dict[int, None] = {}
+    while len(drawn) < number:
+        members = rng.random((2 * number, count)).argsort(1) < size
+        if 2 * size == count:
+            members ^= members[:, :1]
+        drawn.update(dict.fromkeys((members @ (1 << np.arange(count))).tolist()))
+    return list(drawn)[:number]

@@ -47,8 +47,8 @@ class Verifier:
         box = photo.faces[photo.chosen].box
         if (mesh := engines.find_mesh(pixels, box, self.settings)) is None:
             raise InvalidInputError(
-                f"{photo.name}: the face is too turned, covered or blurred to outline; "
-                "use a photo from nearer the front"
+                f"{photo.name}: face {photo.chosen + 1} of {len(photo.faces)} is too turned, "
+                "covered or blurred to outline; use a face seen from nearer the front"
             )
         window = crop_window(box, self.options.margin, pixels.shape)
         labels, hidden = self.options.regions.outline(mesh, window)

@@ -361,7 +361,7 @@ class FaceRankingOptions(_message.Message):
     top: _builtins.int
     """How many regions to keep. Default: 8, or all if there are fewer."""
     samples: _builtins.int
-    """Coalitions a photo, from twice the regions up to 16,384. Default: 128."""
+    """Coalitions a photo, from twice the regions up to 16,384. Default: 192."""
     exact: _builtins.bool
     """Take every coalition, for up to 14 regions. Default: false."""
     seed: _builtins.int

@@ -388,12 +388,15 @@ class StartRankConceptsRequest(_message.Message):
     RANKING_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
     VALIDATE_ONLY_FIELD_NUMBER: _builtins.int
+    PHOTO_COUNT_FIELD_NUMBER: _builtins.int
     upload: _builtins.str
     """The photos, as JobService.Upload named them. Required."""
     request_id: _builtins.str
     """The same id again returns the same job. Default: always a new job."""
     validate_only: _builtins.bool
     """Check the request, and start nothing. Default: false."""
+    photo_count: _builtins.int
+    """With validate_only, how many photos will be uploaded, to check the limit on work. Default: 0."""
     @_builtins.property
     def options(self) -> _face_options_pb2.FaceOptions:
         """The model and the regions."""
@@ -410,10 +413,11 @@ class StartRankConceptsRequest(_message.Message):
         ranking: _face_options_pb2.FaceRankingOptions | None = ...,
         request_id: _builtins.str = ...,
         validate_only: _builtins.bool = ...,
+        photo_count: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["options", b"options", "ranking", b"ranking"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["options", b"options", "ranking", b"ranking", "request_id", b"request_id", "upload", b"upload", "validate_only", b"validate_only"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["options", b"options", "photo_count", b"photo_count", "ranking", b"ranking", "request_id", b"request_id", "upload", b"upload", "validate_only", b"validate_only"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
