@@ -25,7 +25,7 @@ _COLUMNS = (
 def save_images(images: Iterable[pb.ImageResult], out: Path) -> list[pb.ImageResult]:
     """Write the files, one image at a time. Returns the results without their maps."""
     saved: list[pb.ImageResult] = []
-    taken: set[str] = set()
+    taken: dict[str, int] = {}
     blanks = [None] * (len(_COLUMNS) - 2)
 
     def rows() -> Iterator[tuple[object, ...]]:
@@ -68,14 +68,13 @@ def _cells(item: pb.DetectedObject) -> tuple[object, ...]:
     )
 
 
-def _free_name(image_name: str, taken: set[str]) -> str:
-    stem = PurePath(image_name).stem.encode()[:240].decode(errors="ignore") or "image"
-    name, copy = stem, 1
-    # Without regard to case, as on macOS and Windows.
+def _free_name(image_name: str, taken: dict[str, int]) -> str:
+    """`taken` counts each name's uses, without regard to case, as on macOS and Windows."""
+    name = stem = PurePath(image_name).stem.encode()[:240].decode(errors="ignore") or "image"
     while name.casefold() in taken:
-        copy += 1
-        name = f"{stem}-{copy}"
-    taken.add(name.casefold())
+        taken[stem.casefold()] += 1
+        name = f"{stem}-{taken[stem.casefold()]}"
+    taken[name.casefold()] = 1
     return f"{name}.npz"
 
 
