@@ -12,7 +12,7 @@ import torch
 
 from benchmarks.plain_face import PlainMethod
 from benchmarks.report import SHARED, is_short, row, seconds
-from seewhy.face.options import ExplainOptions
+from seewhy.face.options import ExplainOptions, RankingOptions
 from seewhy.face.pairs_file import read_pairs
 from seewhy.face.verifier import Verifier
 from seewhy.settings import Settings
@@ -47,13 +47,11 @@ def ranking(verifier: Verifier, plain: PlainMethod, short: bool) -> None:
     import shap  # noqa: F401 (its import is no part of the baseline's time)
 
     photo, found = verifier.outline(PHOTOS[0]), {}
-    times = [
-        seconds(lambda: found.update(verifier.importances(photo))) for _ in range(3 - 2 * short)
-    ]
-    ours = float(np.median(times))
-    row("ranking, seewhy, 192 samples, a photo", ours, "s")
-    equal = seconds(lambda: plain.importances(photo.outlined, 13, 192))
-    row("ranking, KernelExplainer, 192 samples", equal, "s")
+    options = RankingOptions(samples=64) if short else RankingOptions()
+    ours = seconds(lambda: found.update(verifier.importances(photo, options)))
+    row(f"ranking, seewhy, {options.samples} samples, a photo", ours, "s")
+    equal = seconds(lambda: plain.importances(photo.outlined, 13, options.samples))
+    row(f"ranking, KernelExplainer, {options.samples} samples", equal, "s")
     row("ranking, speed-up at equal samples", equal / ours, "×", at_least=4)
     if short:
         return

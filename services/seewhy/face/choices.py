@@ -28,6 +28,7 @@ class Variant(StrEnum):
 def spoken(region: str) -> str:
     """The name as it is said: "left eye" for eye_left."""
     feature, _, side = region.rpartition("_")
+    side = {"l": "left", "r": "right"}.get(side.lower(), side)
     if side not in ("left", "right") or not feature:
         return region.replace("_", " ")
     halved = feature in ("nose", "mouth", "chin", "forehead")

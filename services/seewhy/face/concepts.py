@@ -10,7 +10,7 @@ from seewhy.face.types import Floats, Outlined
 
 DEFAULT_COUNT = 8
 _PRESETS = {
-    "measured": "background nose_left eye_right eye_left nose_right cheek_right mouth_left "
+    "measured": "background eye_right nose_left eye_left nose_right cheek_right mouth_left "
     "mouth_right",
     "paper-casia": "background eye_right mouth_right mouth_left eye_left cheek_right "
     "forehead_right cheek_left",
