@@ -58,7 +58,7 @@ def timed_with_peak(client, parts, count):
 
 
 def main():
-    small, large = (8, 16) if is_short() else (55, 330)
+    small, large = (8, 16) if is_short() else (55, 385)
     times, peaks = {}, {}
     for workers in (0, 1, 2):
         with stack(workers) as (client, parts):

@@ -1,11 +1,11 @@
 """Takes `seewhy detect explain` from files on disk to a call or a job."""
 
-import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from seewhy.cli.detect_output import present
+from seewhy.cli.local_files import name_of, with_model_file
 from seewhy.cli.output import say
 from seewhy.cli.session import Session, connect
 from seewhy.client import unpack
@@ -56,7 +56,9 @@ class _Batch:
 
 
 def run(order: Order, server: str | None, out: Path | None, as_json: bool) -> None:
-    settings = _with_model_file(order.detection, server, load_settings())
+    order.detection.model, settings = with_model_file(
+        order.detection.model, server, load_settings()
+    )
     batch = _gather(order, settings)
     if out and order.detach:
         raise InvalidInputError("--detach writes nothing; give --out to `seewhy jobs wait`")
@@ -132,8 +134,7 @@ def _gather(order: Order, settings: Settings) -> _Batch:
             f"{len(images):,} images is past a job's limit of {settings.max_job_images:,}; "
             "split them, or raise SEEWHY_MAX_JOB_IMAGES"
         )
-    # Protos hold only valid text, which a file's name need not be.
-    batch = _Batch({str(path).encode(errors="backslashreplace").decode(): path for path in images})
+    batch = _Batch({name_of(path): path for path in images})
     labels = read_labels(order.labels, images, order.label_names) if order.labels else {}
     for name, path in batch.paths.items():
         try:
@@ -147,27 +148,3 @@ def _gather(order: Order, settings: Settings) -> _Batch:
     if order.labels and len(labels) < len(images):
         say(f"note: {order.labels} does not cover {len(images) - len(labels)} of the images")
     return batch
-
-
-def _with_model_file(
-    detection: pb.DetectionOptions, server: str | None, settings: Settings
-) -> Settings:
-    """If the model is given as a path, make its folder the model folder of this process."""
-    path = Path(detection.model)
-    if not (path.is_file() or (path / "config.json").is_file()):
-        return settings
-    if server:
-        raise InvalidInputError(
-            f"a server takes a model's name, not the file {path}; put it in its SEEWHY_MODEL_DIR"
-        )
-    path = Path(os.path.abspath(path))  # noqa: PTH100 (a link keeps the name that it was given)
-    detection.model = path.name
-    if settings.model_dir and settings.model_dir.resolve() == path.parent.resolve():
-        return settings
-    if settings.triton_url or settings.redis_url:
-        say(
-            f"note: {path} is not in SEEWHY_MODEL_DIR, so it runs here, without Triton or the queue"
-        )
-    return settings.model_copy(
-        update={"model_dir": path.parent, "triton_url": None, "redis_url": None}
-    )

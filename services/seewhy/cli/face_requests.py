@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from seewhy.cli.output import say
+from seewhy.cli.local_files import with_model_file
 from seewhy.errors import InvalidInputError
 from seewhy.face import saved
 from seewhy.face.choices import LANDMARKER
@@ -47,19 +47,9 @@ def concept_names(text: str, options: FaceOptions) -> list[str]:
 
 def settings_for(options: FaceOptions, server: str | None) -> Settings:
     """A model given as a file is named by that file, and runs in this process."""
-    settings, file = load_settings(), Path(options.model).absolute()
-    if not os.path.isfile(file):  # noqa: PTH113 (a name may be too long for a path)
+    usual = load_settings()
+    options.model, settings = with_model_file(options.model, server, usual)
+    if settings is usual:
         return settings
-    if server:
-        raise InvalidInputError(
-            f"{options.model} is a file, which a server cannot be sent; "
-            "put it in the server's SEEWHY_MODEL_DIR, and give its name"
-        )
-    options.model = file.name
-    if settings.model_dir and settings.model_dir.resolve() == file.parent.resolve():
-        return settings
-    if settings.triton_url or settings.redis_url:
-        say(f"note: Triton and the workers cannot see {file}, so it runs here")
-    landmarker = settings.face_landmarker or find_present(LANDMARKER, settings)
-    here = {"model_dir": file.parent, "face_landmarker": landmarker}
-    return settings.model_copy(update=here | {"triton_url": None, "redis_url": None})
+    landmarker = usual.face_landmarker or find_present(LANDMARKER, usual)
+    return settings.model_copy(update={"face_landmarker": landmarker})

@@ -1,6 +1,5 @@
 """Takes `seewhy face` from files on disk to a call or a job."""
 
-import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from google.longrunning.operations_proto_pb2 import Operation
 
 from seewhy.cli import face_output
 from seewhy.cli.face_requests import settings_for
+from seewhy.cli.local_files import name_of
 from seewhy.cli.output import say
 from seewhy.cli.session import Session, connect
 from seewhy.errors import InvalidInputError, LimitError
@@ -49,7 +49,7 @@ def explain(request: pb.ExplainFacesRequest, a: Path, b: Path, delivery: Deliver
     settings = settings_for(request.options, delivery.server)
     for image, path in ((request.a, a), (request.b, b)):
         check_file(path, settings)
-        image.name, image.data = _name(path), path.read_bytes()
+        image.name, image.data = name_of(path), path.read_bytes()
     request.with_pictures = bool(delivery.out)
     with delivery.session(settings) as session:
         response = session.client.face.ExplainFaces(request)
@@ -93,7 +93,7 @@ def verify(
 
 def rank(request: pb.StartRankConceptsRequest, places: Sequence[Path], delivery: Delivery) -> None:
     settings = settings_for(request.options, delivery.server)
-    paths = {_name(path): path for path in find_images(places)}
+    paths = {name_of(path): path for path in find_images(places)}
     files = _readable(paths, settings)
     if not files:
         raise SystemExit(2)
@@ -138,7 +138,3 @@ def _readable(paths: Mapping[str, Path], settings: Settings) -> dict[str, Path]:
         except (InvalidInputError, ValueError) as fault:
             say(f"error: {fault}")
     return sound
-
-
-def _name(path: Path) -> str:
-    return os.fsencode(path).decode(errors="backslashreplace")

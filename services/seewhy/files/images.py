@@ -105,7 +105,7 @@ def _pixels(name: str, image: Image.Image) -> NDArray[np.uint8]:
     )
     for top in range(0, image.height, rows):
         strip = image.crop((0, top, image.width, min(top + rows, image.height)))
-        pixels[top : top + rows] = _as_rgb(name, strip)
+        pixels[top : top + rows] = np.asarray(_as_rgb(name, strip))
     return pixels
 
 

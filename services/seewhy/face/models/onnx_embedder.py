@@ -1,6 +1,5 @@
 """A user's own embedder, as one ONNX file that maps float32 images to vectors."""
 
-import os
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +9,7 @@ import numpy as np
 from seewhy.errors import InvalidInputError
 from seewhy.face.masking import masked
 from seewhy.face.types import CROP_SIDE, EmbedWithout, Floats, Outlined, Pixels
+from seewhy.inference.onnx_sessions import open_session
 
 
 class OnnxEmbedder:
@@ -64,15 +64,8 @@ class OnnxEmbedder:
 
 
 def _open(path: Path) -> Any:
-    # It reads this as it is imported.
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    import onnxruntime
-
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads, options.log_severity_level = 1, 4
     try:
-        return onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+        return open_session(path)
     except Exception as error:
         raise InvalidInputError(
             f"model {path.name} cannot be loaded as ONNX ({error}); export it again"
