@@ -50,7 +50,8 @@ class Yolo(nn.Module):
 
     @torch.no_grad()
     def look(self, image: Tensor, min_confidence: float, layer: Layer | None) -> Candidates:
-        outputs = self._features(image, layer)
+        # Plain detection takes the default map's path, so that the two agree to the last digit.
+        outputs = self._features(image, self.traits.early_block if layer is None else layer)
         inputs = [outputs[block] for block in self.levels]
         if layer == "head":
             inputs = [Node(x.value, is_traced=True) for x in inputs]
@@ -74,7 +75,7 @@ class Yolo(nn.Module):
             gradient,
         )
 
-    def _features(self, image: Tensor, layer: Layer | None) -> dict[int, Node]:
+    def _features(self, image: Tensor, layer: Layer) -> dict[int, Node]:
         """The outputs of the blocks that are needed, traced from `layer` on."""
         last = layer if isinstance(layer, int) else len(self.blocks) - 1
         with self._exporting:
