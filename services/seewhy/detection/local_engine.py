@@ -1,7 +1,6 @@
 """Runs detectors in this process."""
 
 import threading
-from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -13,9 +12,9 @@ from seewhy.detection.models.adapter import Candidates, Detector
 from seewhy.detection.models.loading import load_detector
 from seewhy.detection.patch import channels_first
 from seewhy.detection.types import Findings, Floats, Model, Pixels, Query, Saliency
-from seewhy.errors import InvalidInputError, LimitError, NotReadyError
-from seewhy.inference import weights
+from seewhy.errors import InvalidInputError, LimitError
 from seewhy.inference.lanes import Lanes, choose_device
+from seewhy.inference.loaded import LoadedModels
 from seewhy.numerics.boxes import suppress
 from seewhy.parallel import holding
 from seewhy.settings import Settings
@@ -30,19 +29,14 @@ class LocalEngine:
         self._settings, self._lanes = settings, Lanes(settings.threads)
         # An image holds all its activations until its last object is done.
         self._images_in_hand = threading.Semaphore(settings.threads)
-        self._loading = threading.Lock()
-        self._load = lru_cache(_MODELS_KEPT)(self._load_afresh)
+        self._models = LoadedModels(self._load, _MODELS_KEPT, settings)
 
     def describe(self, name: str) -> Model:
-        sha256, detector, _ = self._find(name)
+        sha256, (detector, _) = self._models.find(name)
         return Model(name, sha256, detector.traits)
 
     def run(self, model: Model, pixels: Pixels, query: Query) -> Findings:
-        sha256, detector, device = self._find(model.name)
-        if sha256 != model.sha256:
-            raise NotReadyError(
-                f"model {model.name} has other weights than when this work began; start it again"
-            )
+        detector, device = self._models.unchanged(model.name, model.sha256)
 
         def detect() -> tuple[Candidates, list[int], Findings]:
             image = channels_first(torch.tensor(pixels, device=device)).float().div_(255)
@@ -58,13 +52,7 @@ class LocalEngine:
                 )
         return findings
 
-    def _find(self, name: str) -> tuple[str, Detector, torch.device]:
-        path = weights.locate(name, self._settings)
-        sha256 = weights.checksum(path)
-        with self._loading:
-            return sha256, *self._load(path, sha256)
-
-    def _load_afresh(self, path: Path, _sha256: str) -> tuple[Detector, torch.device]:
+    def _load(self, path: Path) -> tuple[Detector, torch.device]:
         # On a lane, so that the caller's gradient mode cannot reach the weights.
         device = choose_device(self._settings)
         return self._lanes.run(lambda: load_detector(path, device)), device

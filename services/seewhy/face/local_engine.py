@@ -2,21 +2,21 @@
 
 import threading
 from collections.abc import Sequence
-from functools import cache, lru_cache
+from functools import cache
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 
-from seewhy.errors import InvalidInputError, NotReadyError
+from seewhy.errors import InvalidInputError
 from seewhy.face import concepts
 from seewhy.face.choices import Mask
 from seewhy.face.comparison import EmbedFaces, compare
 from seewhy.face.masking import paint_for
 from seewhy.face.memory import release_freed_memory
 from seewhy.face.types import Embedder, Findings, Floats, Model, Outlined, Pixels, Query, as_set
-from seewhy.inference import weights
 from seewhy.inference.lanes import Lanes, choose_device
+from seewhy.inference.loaded import LoadedModels
 from seewhy.parallel import holding
 from seewhy.settings import Settings
 
@@ -32,14 +32,13 @@ class LocalEngine:
         self._settings, self._lanes = settings, lanes_for(settings.threads)
         # A face holds a table of activations until its last masking is done.
         self._calls_in_hand = threading.Semaphore(settings.threads)
-        self._loading = threading.Lock()
-        self._load = lru_cache(_MODELS_KEPT)(self._load_afresh)
+        self._models = LoadedModels(self._load, _MODELS_KEPT, settings)
 
     def describe(self, name: str) -> Model:
-        return Model(name, self._find(name)[0])
+        return Model(name, self._models.find(name)[0])
 
     def embed(self, model: Model, crop: Pixels) -> Floats:
-        embedder = self._embedder(model)
+        embedder = self._models.unchanged(model.name, model.sha256)
         return np.asarray(_checked(model, self._lanes.run(lambda: embedder.embed(crop[None])))[0])
 
     def compare(self, model: Model, a: Outlined, b: Outlined, query: Query) -> Findings:
@@ -60,7 +59,7 @@ class LocalEngine:
         self, model: Model, faces: Sequence[Outlined], paint: Pixels, removable: int
     ) -> EmbedFaces:
         """Batches depend on the sets alone, so neither the cores nor the faces' order matter."""
-        embedder = self._embedder(model)
+        embedder = self._models.unchanged(model.name, model.sha256)
         maskers = self._lanes.map(lambda face: embedder.masker(face, paint, removable), faces)
 
         def embed(removed: Sequence[int]) -> Floats:
@@ -71,21 +70,7 @@ class LocalEngine:
 
         return embed
 
-    def _embedder(self, model: Model) -> Embedder:
-        sha256, embedder = self._find(model.name)
-        if sha256 != model.sha256:
-            raise NotReadyError(
-                f"model {model.name} has other weights than when this work began; start it again"
-            )
-        return embedder
-
-    def _find(self, name: str) -> tuple[str, Embedder]:
-        path = weights.locate(name, self._settings)
-        sha256 = weights.checksum(path)
-        with self._loading:
-            return sha256, self._load(path, sha256)
-
-    def _load_afresh(self, path: Path, _sha256: str) -> Embedder:
+    def _load(self, path: Path) -> Embedder:
         if path.suffix.lower() == ".onnx":
             from seewhy.face.models.onnx_embedder import OnnxEmbedder
 
