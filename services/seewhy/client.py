@@ -24,6 +24,7 @@ from seewhy.v1 import (
     jobs_pb2,
     jobs_pb2_grpc,
     models_pb2_grpc,
+    stats_pb2_grpc,
 )
 
 _MessageT = TypeVar("_MessageT", bound=Message)
@@ -51,6 +52,7 @@ class Client:
         self.detection = detection_pb2_grpc.DetectionServiceStub(typed)
         self.face = face_pb2_grpc.FaceServiceStub(typed)
         self.gaze = gaze_pb2_grpc.GazeServiceStub(typed)
+        self.stats = stats_pb2_grpc.StatsServiceStub(typed)
         self.models = models_pb2_grpc.ModelServiceStub(typed)
         self.jobs = jobs_pb2_grpc.JobServiceStub(typed)
         self.operations = operations_pb2_grpc.OperationsStub(typed)

@@ -46,6 +46,7 @@ class Settings(BaseSettings):
     max_input_size: PositiveInt = 2048
     max_call_images: PositiveInt = 32
     max_job_images: PositiveInt = 10_000
+    max_detector_passes: PositiveInt = 20_000_000
     max_table_rows: PositiveInt = 10_000_000
     max_face_pairs: PositiveInt = 200_000
     max_face_embeddings: PositiveInt = 2_000_000

@@ -22,7 +22,7 @@ from seewhy.serving.operations import job_services
 from seewhy.serving.server import Server
 from seewhy.settings import Settings, load_settings
 
-SERVICES = ("detection", "face", "gaze")
+SERVICES = ("detection", "face", "gaze", "stats")
 
 
 def check_services(names: Sequence[str]) -> None:

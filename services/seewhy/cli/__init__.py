@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from seewhy import __version__
-from seewhy.cli import demo, detect, face, gaze, jobs, models, serve
+from seewhy.cli import demo, detect, face, gaze, jobs, models, serve, stats, study
 from seewhy.errors import InvalidInputError, SeewhyError, UnavailableError
 
 app = typer.Typer(
@@ -25,6 +25,8 @@ app.command()(serve.worker)
 app.add_typer(detect.app, name="detect")
 app.add_typer(face.app, name="face")
 app.add_typer(gaze.app, name="gaze")
+app.add_typer(stats.app, name="stats")
+app.add_typer(study.app, name="study")
 app.add_typer(jobs.app, name="jobs")
 app.add_typer(models.app, name="models")
 

@@ -1,0 +1,1 @@
+"""Statistical tests, power, and the scoring of responses."""

@@ -1,0 +1,1 @@
+"""Builds, presents and analyses a human study, as a client of the services."""
