@@ -10,5 +10,5 @@ def build(settings: Settings, jobs: Jobs) -> Service:
     return Service(
         "seewhy.v1.StatsService",
         stats_pb2_grpc.add_StatsServiceServicer_to_server,
-        object(),
+        stats_pb2_grpc.StatsServiceServicer(),
     )

@@ -22,15 +22,51 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from seewhy.v1 import common_pb2 as seewhy_dot_v1_dot_common__pb2
+from seewhy.v1 import stats_options_pb2 as seewhy_dot_v1_dot_stats__options__pb2
+from seewhy.v1 import stats_results_pb2 as seewhy_dot_v1_dot_stats__results__pb2
+from seewhy.v1 import stats_scoring_pb2 as seewhy_dot_v1_dot_stats__scoring__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15seewhy/v1/stats.proto\x12\tseewhy.v12\x0e\n\x0cStatsServiceb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15seewhy/v1/stats.proto\x12\tseewhy.v1\x1a\x16seewhy/v1/common.proto\x1a\x1dseewhy/v1/stats_options.proto\x1a\x1dseewhy/v1/stats_results.proto\x1a\x1dseewhy/v1/stats_scoring.proto\"_\n\tDataTable\x12\x0c\n\x04name\x18\x01 \x01(\t\x12&\n\x07\x63olumns\x18\x02 \x03(\x0b\x32\x15.seewhy.v1.DataColumn\x12\x0c\n\x04\x66ile\x18\x03 \x01(\x0c\x12\x0e\n\x06upload\x18\x04 \x01(\t\"I\n\nDataColumn\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07numbers\x18\x02 \x03(\x01\x12\r\n\x05texts\x18\x03 \x03(\t\x12\r\n\x05\x63odes\x18\x04 \x03(\r\"]\n\x0c\x41novaRequest\x12#\n\x05table\x18\x01 \x01(\x0b\x32\x14.seewhy.v1.DataTable\x12(\n\x07options\x18\x02 \x01(\x0b\x32\x17.seewhy.v1.AnovaOptions\"\xb5\x02\n\rAnovaResponse\x12\'\n\x07\x65\x66\x66\x65\x63ts\x18\x01 \x03(\x0b\x32\x16.seewhy.v1.AnovaEffect\x12\"\n\x05\x63\x65lls\x18\x02 \x03(\x0b\x32\x13.seewhy.v1.CellMean\x12\x15\n\rsubject_count\x18\x03 \x01(\x05\x12-\n\nexclusions\x18\x04 \x03(\x0b\x32\x19.seewhy.v1.StatsExclusion\x12\x10\n\x08\x61veraged\x18\x05 \x01(\x08\x12\x1b\n\x13sum_of_squares_type\x18\x06 \x01(\t\x12\r\n\x05notes\x18\x07 \x03(\t\x12(\n\x07options\x18\x08 \x01(\x0b\x32\x17.seewhy.v1.AnovaOptions\x12)\n\nprovenance\x18\t \x01(\x0b\x32\x15.seewhy.v1.Provenance\"k\n\x13\x43ompareMeansRequest\x12#\n\x05table\x18\x01 \x01(\x0b\x32\x14.seewhy.v1.DataTable\x12/\n\x07options\x18\x02 \x01(\x0b\x32\x1e.seewhy.v1.CompareMeansOptions\"\x9b\x03\n\x14\x43ompareMeansResponse\x12\x11\n\tdirection\x18\x01 \x01(\t\x12)\n\x07samples\x18\x02 \x03(\x0b\x32\x18.seewhy.v1.SampleSummary\x12\x12\n\ndifference\x18\x03 \x01(\x01\x12%\n\x05tests\x18\x04 \x03(\x0b\x32\x16.seewhy.v1.TTestResult\x12+\n\x0c\x65\x66\x66\x65\x63t_sizes\x18\x05 \x03(\x0b\x32\x15.seewhy.v1.EffectSize\x12\x31\n\x0b\x65quivalence\x18\x06 \x01(\x0b\x32\x1c.seewhy.v1.EquivalenceResult\x12\x10\n\x08sentence\x18\x07 \x01(\t\x12-\n\nexclusions\x18\x08 \x03(\x0b\x32\x19.seewhy.v1.StatsExclusion\x12\r\n\x05notes\x18\t \x03(\t\x12/\n\x07options\x18\n \x01(\x0b\x32\x1e.seewhy.v1.CompareMeansOptions\x12)\n\nprovenance\x18\x0b \x01(\x0b\x32\x15.seewhy.v1.Provenance\"a\n\x0eRegressRequest\x12#\n\x05table\x18\x01 \x01(\x0b\x32\x14.seewhy.v1.DataTable\x12*\n\x07options\x18\x02 \x01(\x0b\x32\x19.seewhy.v1.RegressOptions\"\xcb\x02\n\x0fRegressResponse\x12\x36\n\x0c\x63oefficients\x18\x01 \x03(\x0b\x32 .seewhy.v1.RegressionCoefficient\x12\t\n\x01n\x18\x02 \x01(\x05\x12\x11\n\tr_squared\x18\x03 \x01(\x01\x12\x1a\n\x12\x61\x64justed_r_squared\x18\x04 \x01(\x01\x12\t\n\x01\x66\x18\x05 \x01(\x01\x12\x0b\n\x03\x64\x66\x31\x18\x06 \x01(\x05\x12\x0b\n\x03\x64\x66\x32\x18\x07 \x01(\x05\x12\t\n\x01p\x18\x08 \x01(\x01\x12\x10\n\x08sentence\x18\t \x01(\t\x12-\n\nexclusions\x18\n \x03(\x0b\x32\x19.seewhy.v1.StatsExclusion\x12*\n\x07options\x18\x0b \x01(\x0b\x32\x19.seewhy.v1.RegressOptions\x12)\n\nprovenance\x18\x0c \x01(\x0b\x32\x15.seewhy.v1.Provenance\"e\n\x10\x43orrelateRequest\x12#\n\x05table\x18\x01 \x01(\x0b\x32\x14.seewhy.v1.DataTable\x12,\n\x07options\x18\x02 \x01(\x0b\x32\x1b.seewhy.v1.CorrelateOptions\"\xc9\x01\n\x11\x43orrelateResponse\x12,\n\x0c\x63orrelations\x18\x01 \x03(\x0b\x32\x16.seewhy.v1.Correlation\x12-\n\nexclusions\x18\x02 \x03(\x0b\x32\x19.seewhy.v1.StatsExclusion\x12,\n\x07options\x18\x03 \x01(\x0b\x32\x1b.seewhy.v1.CorrelateOptions\x12)\n\nprovenance\x18\x04 \x01(\x0b\x32\x15.seewhy.v1.Provenance\"8\n\x0cPowerRequest\x12(\n\x07options\x18\x01 \x01(\x0b\x32\x17.seewhy.v1.PowerOptions\"\xf1\x01\n\rPowerResponse\x12\t\n\x01n\x18\x01 \x01(\x05\x12\r\n\x05power\x18\x02 \x01(\x01\x12\x13\n\x0b\x65\x66\x66\x65\x63t_size\x18\x03 \x01(\x01\x12\x18\n\x10\x65\x66\x66\x65\x63t_size_name\x18\x04 \x01(\t\x12\x12\n\nsolved_for\x18\x05 \x01(\t\x12\x12\n\x05n_any\x18\x06 \x01(\x05H\x00\x88\x01\x01\x12\x10\n\x08sentence\x18\x07 \x01(\t\x12(\n\x07options\x18\x08 \x01(\x0b\x32\x17.seewhy.v1.PowerOptions\x12)\n\nprovenance\x18\t \x01(\x0b\x32\x15.seewhy.v1.ProvenanceB\x08\n\x06_n_any\"\x94\x01\n\x0bHolmRequest\x12\t\n\x01p\x18\x01 \x03(\x01\x12\x0e\n\x06labels\x18\x02 \x03(\t\x12\x12\n\x05\x61lpha\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12#\n\x05table\x18\x04 \x01(\x0b\x32\x14.seewhy.v1.DataTable\x12\x10\n\x08p_column\x18\x05 \x01(\t\x12\x15\n\rlabel_columns\x18\x06 \x03(\tB\x08\n\x06_alpha\"~\n\x0cHolmResponse\x12\"\n\x05tests\x18\x01 \x03(\x0b\x32\x13.seewhy.v1.HolmTest\x12\r\n\x05\x61lpha\x18\x02 \x01(\x01\x12\x10\n\x08sentence\x18\x03 \x01(\t\x12)\n\nprovenance\x18\x04 \x01(\x0b\x32\x15.seewhy.v1.Provenance\"\xe6\x01\n\x12ScoreTrialsRequest\x12\"\n\x04keys\x18\x01 \x03(\x0b\x32\x14.seewhy.v1.AnswerKey\x12(\n\x06trials\x18\x02 \x03(\x0b\x32\x18.seewhy.v1.ResponseTrial\x12.\n\x07options\x18\x03 \x01(\x0b\x32\x1d.seewhy.v1.ScoreTrialsOptions\x12\'\n\tkey_table\x18\x04 \x01(\x0b\x32\x14.seewhy.v1.DataTable\x12)\n\x0btrial_table\x18\x05 \x01(\x0b\x32\x14.seewhy.v1.DataTable\"\xf4\x01\n\x13ScoreTrialsResponse\x12,\n\x06scores\x18\x01 \x03(\x0b\x32\x1c.seewhy.v1.ParticipantScores\x12,\n\tbaselines\x18\x02 \x03(\x0b\x32\x19.seewhy.v1.BaselineScores\x12&\n\x06trials\x18\x03 \x03(\x0b\x32\x16.seewhy.v1.TrialScores\x12.\n\x07options\x18\x04 \x01(\x0b\x32\x1d.seewhy.v1.ScoreTrialsOptions\x12)\n\nprovenance\x18\x05 \x01(\x0b\x32\x15.seewhy.v1.Provenance2\xe8\x03\n\x0cStatsService\x12:\n\x05\x41nova\x12\x17.seewhy.v1.AnovaRequest\x1a\x18.seewhy.v1.AnovaResponse\x12O\n\x0c\x43ompareMeans\x12\x1e.seewhy.v1.CompareMeansRequest\x1a\x1f.seewhy.v1.CompareMeansResponse\x12@\n\x07Regress\x12\x19.seewhy.v1.RegressRequest\x1a\x1a.seewhy.v1.RegressResponse\x12\x46\n\tCorrelate\x12\x1b.seewhy.v1.CorrelateRequest\x1a\x1c.seewhy.v1.CorrelateResponse\x12:\n\x05Power\x12\x17.seewhy.v1.PowerRequest\x1a\x18.seewhy.v1.PowerResponse\x12\x37\n\x04Holm\x12\x16.seewhy.v1.HolmRequest\x1a\x17.seewhy.v1.HolmResponse\x12L\n\x0bScoreTrials\x12\x1d.seewhy.v1.ScoreTrialsRequest\x1a\x1e.seewhy.v1.ScoreTrialsResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'seewhy.v1.stats_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_STATSSERVICE']._serialized_start=36
-  _globals['_STATSSERVICE']._serialized_end=50
+  _globals['_DATATABLE']._serialized_start=153
+  _globals['_DATATABLE']._serialized_end=248
+  _globals['_DATACOLUMN']._serialized_start=250
+  _globals['_DATACOLUMN']._serialized_end=323
+  _globals['_ANOVAREQUEST']._serialized_start=325
+  _globals['_ANOVAREQUEST']._serialized_end=418
+  _globals['_ANOVARESPONSE']._serialized_start=421
+  _globals['_ANOVARESPONSE']._serialized_end=730
+  _globals['_COMPAREMEANSREQUEST']._serialized_start=732
+  _globals['_COMPAREMEANSREQUEST']._serialized_end=839
+  _globals['_COMPAREMEANSRESPONSE']._serialized_start=842
+  _globals['_COMPAREMEANSRESPONSE']._serialized_end=1253
+  _globals['_REGRESSREQUEST']._serialized_start=1255
+  _globals['_REGRESSREQUEST']._serialized_end=1352
+  _globals['_REGRESSRESPONSE']._serialized_start=1355
+  _globals['_REGRESSRESPONSE']._serialized_end=1686
+  _globals['_CORRELATEREQUEST']._serialized_start=1688
+  _globals['_CORRELATEREQUEST']._serialized_end=1789
+  _globals['_CORRELATERESPONSE']._serialized_start=1792
+  _globals['_CORRELATERESPONSE']._serialized_end=1993
+  _globals['_POWERREQUEST']._serialized_start=1995
+  _globals['_POWERREQUEST']._serialized_end=2051
+  _globals['_POWERRESPONSE']._serialized_start=2054
+  _globals['_POWERRESPONSE']._serialized_end=2295
+  _globals['_HOLMREQUEST']._serialized_start=2298
+  _globals['_HOLMREQUEST']._serialized_end=2446
+  _globals['_HOLMRESPONSE']._serialized_start=2448
+  _globals['_HOLMRESPONSE']._serialized_end=2574
+  _globals['_SCORETRIALSREQUEST']._serialized_start=2577
+  _globals['_SCORETRIALSREQUEST']._serialized_end=2807
+  _globals['_SCORETRIALSRESPONSE']._serialized_start=2810
+  _globals['_SCORETRIALSRESPONSE']._serialized_end=3054
+  _globals['_STATSSERVICE']._serialized_start=3057
+  _globals['_STATSSERVICE']._serialized_end=3545
 # @@protoc_insertion_point(module_scope)

@@ -3,6 +3,751 @@
 isort:skip_file
 """
 
+from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from google.protobuf.internal import containers as _containers
+from seewhy.v1 import common_pb2 as _common_pb2
+from seewhy.v1 import stats_options_pb2 as _stats_options_pb2
+from seewhy.v1 import stats_results_pb2 as _stats_results_pb2
+from seewhy.v1 import stats_scoring_pb2 as _stats_scoring_pb2
+import builtins as _builtins
+import sys
+import typing as _typing
+
+if sys.version_info >= (3, 11):
+    from typing import TypeAlias as _TypeAlias, Never as _Never
+else:
+    from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
 DESCRIPTOR: _descriptor.FileDescriptor
+
+@_typing.final
+class DataTable(_message.Message):
+    """A table, given in exactly one way: as columns, a file's bytes, or an upload."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    COLUMNS_FIELD_NUMBER: _builtins.int
+    FILE_FIELD_NUMBER: _builtins.int
+    UPLOAD_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """What messages call it. Never used as a path. Default: "the table"."""
+    file: _builtins.bytes
+    """CSV, tab-separated text or an Excel workbook, as people save them."""
+    upload: _builtins.str
+    """One such file from JobService.Upload, if it is too large for a message. The call deletes it."""
+    @_builtins.property
+    def columns(self) -> _containers.RepeatedCompositeFieldContainer[Global___DataColumn]:
+        """Columns of equal length."""
+
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        columns: _abc.Iterable[Global___DataColumn] | None = ...,
+        file: _builtins.bytes = ...,
+        upload: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["columns", b"columns", "file", b"file", "name", b"name", "upload", b"upload"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DataTable: _TypeAlias = DataTable  # noqa: Y015
+
+@_typing.final
+class DataColumn(_message.Message):
+    """A column of numbers or of text."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    NUMBERS_FIELD_NUMBER: _builtins.int
+    TEXTS_FIELD_NUMBER: _builtins.int
+    CODES_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """Its name, which options refer to."""
+    @_builtins.property
+    def numbers(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """A number for each row; NaN is a missing value."""
+
+    @_builtins.property
+    def texts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Or a text for each row; an empty one is a missing value."""
+
+    @_builtins.property
+    def codes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """If given, `texts` holds each distinct text once, and this each row's index in it. Faster."""
+
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        numbers: _abc.Iterable[_builtins.float] | None = ...,
+        texts: _abc.Iterable[_builtins.str] | None = ...,
+        codes: _abc.Iterable[_builtins.int] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["codes", b"codes", "name", b"name", "numbers", b"numbers", "texts", b"texts"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DataColumn: _TypeAlias = DataColumn  # noqa: Y015
+
+@_typing.final
+class AnovaRequest(_message.Message):
+    """Asks for an ANOVA."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TABLE_FIELD_NUMBER: _builtins.int
+    OPTIONS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def table(self) -> Global___DataTable:
+        """One row an observation."""
+
+    @_builtins.property
+    def options(self) -> _stats_options_pb2.AnovaOptions:
+        """The design."""
+
+    def __init__(
+        self,
+        *,
+        table: Global___DataTable | None = ...,
+        options: _stats_options_pb2.AnovaOptions | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["options", b"options", "table", b"table"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["options", b"options", "table", b"table"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AnovaRequest: _TypeAlias = AnovaRequest  # noqa: Y015
+
+@_typing.final
+class AnovaResponse(_message.Message):
+    """An ANOVA."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    EFFECTS_FIELD_NUMBER: _builtins.int
+    CELLS_FIELD_NUMBER: _builtins.int
+    SUBJECT_COUNT_FIELD_NUMBER: _builtins.int
+    EXCLUSIONS_FIELD_NUMBER: _builtins.int
+    AVERAGED_FIELD_NUMBER: _builtins.int
+    SUM_OF_SQUARES_TYPE_FIELD_NUMBER: _builtins.int
+    NOTES_FIELD_NUMBER: _builtins.int
+    OPTIONS_FIELD_NUMBER: _builtins.int
+    PROVENANCE_FIELD_NUMBER: _builtins.int
+    subject_count: _builtins.int
+    """The number of subjects analysed; of rows, if there is no subject column."""
+    averaged: _builtins.bool
+    """Whether a subject had several rows in a cell, which were averaged."""
+    sum_of_squares_type: _builtins.str
+    """Always "III", with sum-to-zero contrasts."""
+    @_builtins.property
+    def effects(self) -> _containers.RepeatedCompositeFieldContainer[_stats_results_pb2.AnovaEffect]:
+        """Between effects first, then each within effect followed by its interactions with them."""
+
+    @_builtins.property
+    def cells(self) -> _containers.RepeatedCompositeFieldContainer[_stats_results_pb2.CellMean]:
+        """Every combination of levels, the last factor changing fastest."""
+
+    @_builtins.property
+    def exclusions(self) -> _containers.RepeatedCompositeFieldContainer[_stats_results_pb2.StatsExclusion]:
+        """What was left out, and why."""
+
+    @_builtins.property
+    def notes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Sentences on what was done to the data, for a methods paragraph."""
+
+    @_builtins.property
+    def options(self) -> _stats_options_pb2.AnovaOptions:
+        """The options in force, with columns named as the table names them."""
+
+    @_builtins.property
+    def provenance(self) -> _common_pb2.Provenance:
+        """What made this."""
+
+    def __init__(
+        self,
+        *,
+        effects: _abc.Iterable[_stats_results_pb2.AnovaEffect] | None = ...,
+        cells: _abc.Iterable[_stats_results_pb2.CellMean] | None = ...,
+        subject_count: _builtins.int = ...,
+        exclusions: _abc.Iterable[_stats_results_pb2.StatsExclusion] | None = ...,
+        averaged: _builtins.bool = ...,
+        sum_of_squares_type: _builtins.str = ...,
+        notes: _abc.Iterable[_builtins.str] | None = ...,
+        options: _stats_options_pb2.AnovaOptions | None = ...,
+        provenance: _common_pb2.Provenance | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["options", b"options", "provenance", b"provenance"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["averaged", b"averaged", "cells", b"cells", "effects", b"effects", "exclusions", b"exclusions", "notes", b"notes", "options", b"options", "provenance", b"provenance", "subject_count", b"subject_count", "sum_of_squares_type", b"sum_of_squares_type"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AnovaResponse: _TypeAlias = AnovaResponse  # noqa: Y015
+
+@_typing.final
+class CompareMeansRequest(_message.Message):
+    """Asks for a t test."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TABLE_FIELD_NUMBER: _builtins.int
+    OPTIONS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def table(self) -> Global___DataTable:
+        """The data."""
+
+    @_builtins.property
+    def options(self) -> _stats_options_pb2.CompareMeansOptions:
+        """What to compare."""
+
+    def __init__(
+        self,
+        *,
+        table: Global___DataTable | None = ...,
+        options: _stats_options_pb2.CompareMeansOptions | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["options", b"options", "table", b"table"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["options", b"options", "table", b"table"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CompareMeansRequest: _TypeAlias = CompareMeansRequest  # noqa: Y015
+
+@_typing.final
+class CompareMeansResponse(_message.Message):
+    """A t test of a minus b."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DIRECTION_FIELD_NUMBER: _builtins.int
+    SAMPLES_FIELD_NUMBER: _builtins.int
+    DIFFERENCE_FIELD_NUMBER: _builtins.int
+    TESTS_FIELD_NUMBER: _builtins.int
+    EFFECT_SIZES_FIELD_NUMBER: _builtins.int
+    EQUIVALENCE_FIELD_NUMBER: _builtins.int
+    SENTENCE_FIELD_NUMBER: _builtins.int
+    EXCLUSIONS_FIELD_NUMBER: _builtins.int
+    NOTES_FIELD_NUMBER: _builtins.int
+    OPTIONS_FIELD_NUMBER: _builtins.int
+    PROVENANCE_FIELD_NUMBER: _builtins.int
+    direction: _builtins.str
+    """Such as "maps minus control"."""
+    difference: _builtins.float
+    """The mean of a minus that of b, or minus `mu`, in the data's units."""
+    sentence: _builtins.str
+    """The first test and effect size, in APA style."""
+    @_builtins.property
+    def samples(self) -> _containers.RepeatedCompositeFieldContainer[_stats_results_pb2.SampleSummary]:
+        """Sample a, then b unless there is only one."""
+
+    @_builtins.property
+    def tests(self) -> _containers.RepeatedCompositeFieldContainer[_stats_results_pb2.TTestResult]:
+        """"pooled" then "welch", or "paired", or "one-sample". The option `welch` puts Welch's first."""
+
+    @_builtins.property
+    def effect_sizes(self) -> _containers.RepeatedCompositeFieldContainer[_stats_results_pb2.EffectSize]:
+        """"cohens_d" then "hedges_g"; if paired, "d_z" then "d_av"; for one sample, "cohens_d"."""
+
+    @_builtins.property
+    def equivalence(self) -> _stats_results_pb2.EquivalenceResult:
+        """Two one-sided tests, of the kind of the first t test. Absent without a bound."""
+
+    @_builtins.property
+    def exclusions(self) -> _containers.RepeatedCompositeFieldContainer[_stats_results_pb2.StatsExclusion]:
+        """What was left out, and why."""
+
+    @_builtins.property
+    def notes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Sentences on what was done to the data."""
+
+    @_builtins.property
+    def options(self) -> _stats_options_pb2.CompareMeansOptions:
+        """The options in force."""
+
+    @_builtins.property
+    def provenance(self) -> _common_pb2.Provenance:
+        """What made this."""
+
+    def __init__(
+        self,
+        *,
+        direction: _builtins.str = ...,
+        samples: _abc.Iterable[_stats_results_pb2.SampleSummary] | None = ...,
+        difference: _builtins.float = ...,
+        tests: _abc.Iterable[_stats_results_pb2.TTestResult] | None = ...,
+        effect_sizes: _abc.Iterable[_stats_results_pb2.EffectSize] | None = ...,
+        equivalence: _stats_results_pb2.EquivalenceResult | None = ...,
+        sentence: _builtins.str = ...,
+        exclusions: _abc.Iterable[_stats_results_pb2.StatsExclusion] | None = ...,
+        notes: _abc.Iterable[_builtins.str] | None = ...,
+        options: _stats_options_pb2.CompareMeansOptions | None = ...,
+        provenance: _common_pb2.Provenance | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["equivalence", b"equivalence", "options", b"options", "provenance", b"provenance"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["difference", b"difference", "direction", b"direction", "effect_sizes", b"effect_sizes", "equivalence", b"equivalence", "exclusions", b"exclusions", "notes", b"notes", "options", b"options", "provenance", b"provenance", "samples", b"samples", "sentence", b"sentence", "tests", b"tests"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CompareMeansResponse: _TypeAlias = CompareMeansResponse  # noqa: Y015
+
+@_typing.final
+class RegressRequest(_message.Message):
+    """Asks for a regression."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TABLE_FIELD_NUMBER: _builtins.int
+    OPTIONS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def table(self) -> Global___DataTable:
+        """One row a case."""
+
+    @_builtins.property
+    def options(self) -> _stats_options_pb2.RegressOptions:
+        """The model."""
+
+    def __init__(
+        self,
+        *,
+        table: Global___DataTable | None = ...,
+        options: _stats_options_pb2.RegressOptions | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["options", b"options", "table", b"table"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["options", b"options", "table", b"table"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RegressRequest: _TypeAlias = RegressRequest  # noqa: Y015
+
+@_typing.final
+class RegressResponse(_message.Message):
+    """A regression."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    COEFFICIENTS_FIELD_NUMBER: _builtins.int
+    N_FIELD_NUMBER: _builtins.int
+    R_SQUARED_FIELD_NUMBER: _builtins.int
+    ADJUSTED_R_SQUARED_FIELD_NUMBER: _builtins.int
+    F_FIELD_NUMBER: _builtins.int
+    DF1_FIELD_NUMBER: _builtins.int
+    DF2_FIELD_NUMBER: _builtins.int
+    P_FIELD_NUMBER: _builtins.int
+    SENTENCE_FIELD_NUMBER: _builtins.int
+    EXCLUSIONS_FIELD_NUMBER: _builtins.int
+    OPTIONS_FIELD_NUMBER: _builtins.int
+    PROVENANCE_FIELD_NUMBER: _builtins.int
+    n: _builtins.int
+    """The number of complete rows, which were used."""
+    r_squared: _builtins.float
+    """The share of variance explained, from 0 to 1."""
+    adjusted_r_squared: _builtins.float
+    """The same, adjusted for the number of predictors."""
+    f: _builtins.float
+    """F of the whole model."""
+    df1: _builtins.int
+    """Its numerator degrees of freedom."""
+    df2: _builtins.int
+    """Its denominator degrees of freedom."""
+    p: _builtins.float
+    """Its p value."""
+    sentence: _builtins.str
+    """The model's fit, in APA style."""
+    @_builtins.property
+    def coefficients(self) -> _containers.RepeatedCompositeFieldContainer[_stats_results_pb2.RegressionCoefficient]:
+        """The intercept, then each predictor."""
+
+    @_builtins.property
+    def exclusions(self) -> _containers.RepeatedCompositeFieldContainer[_stats_results_pb2.StatsExclusion]:
+        """What was left out, and why."""
+
+    @_builtins.property
+    def options(self) -> _stats_options_pb2.RegressOptions:
+        """The options in force."""
+
+    @_builtins.property
+    def provenance(self) -> _common_pb2.Provenance:
+        """What made this."""
+
+    def __init__(
+        self,
+        *,
+        coefficients: _abc.Iterable[_stats_results_pb2.RegressionCoefficient] | None = ...,
+        n: _builtins.int = ...,
+        r_squared: _builtins.float = ...,
+        adjusted_r_squared: _builtins.float = ...,
+        f: _builtins.float = ...,
+        df1: _builtins.int = ...,
+        df2: _builtins.int = ...,
+        p: _builtins.float = ...,
+        sentence: _builtins.str = ...,
+        exclusions: _abc.Iterable[_stats_results_pb2.StatsExclusion] | None = ...,
+        options: _stats_options_pb2.RegressOptions | None = ...,
+        provenance: _common_pb2.Provenance | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["options", b"options", "provenance", b"provenance"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["adjusted_r_squared", b"adjusted_r_squared", "coefficients", b"coefficients", "df1", b"df1", "df2", b"df2", "exclusions", b"exclusions", "f", b"f", "n", b"n", "options", b"options", "p", b"p", "provenance", b"provenance", "r_squared", b"r_squared", "sentence", b"sentence"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RegressResponse: _TypeAlias = RegressResponse  # noqa: Y015
+
+@_typing.final
+class CorrelateRequest(_message.Message):
+    """Asks for correlations."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TABLE_FIELD_NUMBER: _builtins.int
+    OPTIONS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def table(self) -> Global___DataTable:
+        """One row a case."""
+
+    @_builtins.property
+    def options(self) -> _stats_options_pb2.CorrelateOptions:
+        """The columns."""
+
+    def __init__(
+        self,
+        *,
+        table: Global___DataTable | None = ...,
+        options: _stats_options_pb2.CorrelateOptions | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["options", b"options", "table", b"table"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["options", b"options", "table", b"table"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CorrelateRequest: _TypeAlias = CorrelateRequest  # noqa: Y015
+
+@_typing.final
+class CorrelateResponse(_message.Message):
+    """Correlations."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CORRELATIONS_FIELD_NUMBER: _builtins.int
+    EXCLUSIONS_FIELD_NUMBER: _builtins.int
+    OPTIONS_FIELD_NUMBER: _builtins.int
+    PROVENANCE_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def correlations(self) -> _containers.RepeatedCompositeFieldContainer[_stats_results_pb2.Correlation]:
+        """One for each pair of columns, each from the rows that have both."""
+
+    @_builtins.property
+    def exclusions(self) -> _containers.RepeatedCompositeFieldContainer[_stats_results_pb2.StatsExclusion]:
+        """The rows that some pair had to leave out."""
+
+    @_builtins.property
+    def options(self) -> _stats_options_pb2.CorrelateOptions:
+        """The options in force."""
+
+    @_builtins.property
+    def provenance(self) -> _common_pb2.Provenance:
+        """What made this."""
+
+    def __init__(
+        self,
+        *,
+        correlations: _abc.Iterable[_stats_results_pb2.Correlation] | None = ...,
+        exclusions: _abc.Iterable[_stats_results_pb2.StatsExclusion] | None = ...,
+        options: _stats_options_pb2.CorrelateOptions | None = ...,
+        provenance: _common_pb2.Provenance | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["options", b"options", "provenance", b"provenance"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["correlations", b"correlations", "exclusions", b"exclusions", "options", b"options", "provenance", b"provenance"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CorrelateResponse: _TypeAlias = CorrelateResponse  # noqa: Y015
+
+@_typing.final
+class PowerRequest(_message.Message):
+    """Asks for a power analysis."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    OPTIONS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def options(self) -> _stats_options_pb2.PowerOptions:
+        """The design, and what is known."""
+
+    def __init__(
+        self,
+        *,
+        options: _stats_options_pb2.PowerOptions | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["options", b"options"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["options", b"options"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PowerRequest: _TypeAlias = PowerRequest  # noqa: Y015
+
+@_typing.final
+class PowerResponse(_message.Message):
+    """A power analysis."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    N_FIELD_NUMBER: _builtins.int
+    POWER_FIELD_NUMBER: _builtins.int
+    EFFECT_SIZE_FIELD_NUMBER: _builtins.int
+    EFFECT_SIZE_NAME_FIELD_NUMBER: _builtins.int
+    SOLVED_FOR_FIELD_NUMBER: _builtins.int
+    N_ANY_FIELD_NUMBER: _builtins.int
+    SENTENCE_FIELD_NUMBER: _builtins.int
+    OPTIONS_FIELD_NUMBER: _builtins.int
+    PROVENANCE_FIELD_NUMBER: _builtins.int
+    n: _builtins.int
+    """The number of participants in all; of pairs, in a paired test. If sought, the smallest that
+    reaches the power with equal groups.
+    """
+    power: _builtins.float
+    """The power at that size and effect, from 0 to 1."""
+    effect_size: _builtins.float
+    """The effect size, given or sought."""
+    effect_size_name: _builtins.str
+    """Its name: "f", "f2", "d", "d_z" or "r"."""
+    solved_for: _builtins.str
+    """Which was sought: "n", "power" or "effect_size"."""
+    n_any: _builtins.int
+    """If n was sought, the smallest that reaches the power when it need not divide into groups."""
+    sentence: _builtins.str
+    """The result in a sentence."""
+    @_builtins.property
+    def options(self) -> _stats_options_pb2.PowerOptions:
+        """The options in force."""
+
+    @_builtins.property
+    def provenance(self) -> _common_pb2.Provenance:
+        """What made this."""
+
+    def __init__(
+        self,
+        *,
+        n: _builtins.int = ...,
+        power: _builtins.float = ...,
+        effect_size: _builtins.float = ...,
+        effect_size_name: _builtins.str = ...,
+        solved_for: _builtins.str = ...,
+        n_any: _builtins.int | None = ...,
+        sentence: _builtins.str = ...,
+        options: _stats_options_pb2.PowerOptions | None = ...,
+        provenance: _common_pb2.Provenance | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_n_any", b"_n_any", "n_any", b"n_any", "options", b"options", "provenance", b"provenance"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_n_any", b"_n_any", "effect_size", b"effect_size", "effect_size_name", b"effect_size_name", "n", b"n", "n_any", b"n_any", "options", b"options", "power", b"power", "provenance", b"provenance", "sentence", b"sentence", "solved_for", b"solved_for"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__n_any: _TypeAlias = _typing.Literal["n_any"]  # noqa: Y015
+    _WhichOneofArgType__n_any: _TypeAlias = _typing.Literal["_n_any", b"_n_any"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__n_any) -> _WhichOneofReturnType__n_any | None: ...
+
+Global___PowerResponse: _TypeAlias = PowerResponse  # noqa: Y015
+
+@_typing.final
+class HolmRequest(_message.Message):
+    """Asks for Holm's correction, of `p` or else of a table's column."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    P_FIELD_NUMBER: _builtins.int
+    LABELS_FIELD_NUMBER: _builtins.int
+    ALPHA_FIELD_NUMBER: _builtins.int
+    TABLE_FIELD_NUMBER: _builtins.int
+    P_COLUMN_FIELD_NUMBER: _builtins.int
+    LABEL_COLUMNS_FIELD_NUMBER: _builtins.int
+    alpha: _builtins.float
+    """The family-wise error rate. Default: 0.05."""
+    p_column: _builtins.str
+    """The table's column of p values. Default: "p"."""
+    @_builtins.property
+    def p(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """The family's p values, from 0 to 1. NaN is a test that was not made, and does not count."""
+
+    @_builtins.property
+    def labels(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """A name for each. Default: their numbers, from 1."""
+
+    @_builtins.property
+    def table(self) -> Global___DataTable:
+        """Or a table with one row a test."""
+
+    @_builtins.property
+    def label_columns(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The table's columns that name a test. Default: none."""
+
+    def __init__(
+        self,
+        *,
+        p: _abc.Iterable[_builtins.float] | None = ...,
+        labels: _abc.Iterable[_builtins.str] | None = ...,
+        alpha: _builtins.float | None = ...,
+        table: Global___DataTable | None = ...,
+        p_column: _builtins.str = ...,
+        label_columns: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_alpha", b"_alpha", "alpha", b"alpha", "table", b"table"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_alpha", b"_alpha", "alpha", b"alpha", "label_columns", b"label_columns", "labels", b"labels", "p", b"p", "p_column", b"p_column", "table", b"table"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__alpha: _TypeAlias = _typing.Literal["alpha"]  # noqa: Y015
+    _WhichOneofArgType__alpha: _TypeAlias = _typing.Literal["_alpha", b"_alpha"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__alpha) -> _WhichOneofReturnType__alpha | None: ...
+
+Global___HolmRequest: _TypeAlias = HolmRequest  # noqa: Y015
+
+@_typing.final
+class HolmResponse(_message.Message):
+    """Corrected p values."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TESTS_FIELD_NUMBER: _builtins.int
+    ALPHA_FIELD_NUMBER: _builtins.int
+    SENTENCE_FIELD_NUMBER: _builtins.int
+    PROVENANCE_FIELD_NUMBER: _builtins.int
+    alpha: _builtins.float
+    """The family-wise error rate."""
+    sentence: _builtins.str
+    """The result in a sentence."""
+    @_builtins.property
+    def tests(self) -> _containers.RepeatedCompositeFieldContainer[_stats_results_pb2.HolmTest]:
+        """In the order given."""
+
+    @_builtins.property
+    def provenance(self) -> _common_pb2.Provenance:
+        """What made this."""
+
+    def __init__(
+        self,
+        *,
+        tests: _abc.Iterable[_stats_results_pb2.HolmTest] | None = ...,
+        alpha: _builtins.float = ...,
+        sentence: _builtins.str = ...,
+        provenance: _common_pb2.Provenance | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["provenance", b"provenance"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["alpha", b"alpha", "provenance", b"provenance", "sentence", b"sentence", "tests", b"tests"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___HolmResponse: _TypeAlias = HolmResponse  # noqa: Y015
+
+@_typing.final
+class ScoreTrialsRequest(_message.Message):
+    """Asks for the measures of a simulatability study."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    KEYS_FIELD_NUMBER: _builtins.int
+    TRIALS_FIELD_NUMBER: _builtins.int
+    OPTIONS_FIELD_NUMBER: _builtins.int
+    KEY_TABLE_FIELD_NUMBER: _builtins.int
+    TRIAL_TABLE_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def keys(self) -> _containers.RepeatedCompositeFieldContainer[_stats_scoring_pb2.AnswerKey]:
+        """The answer key of every image that a detection or forward trial shows."""
+
+    @_builtins.property
+    def trials(self) -> _containers.RepeatedCompositeFieldContainer[_stats_scoring_pb2.ResponseTrial]:
+        """Every trial that took place. An absent trial differs from one without clicks."""
+
+    @_builtins.property
+    def options(self) -> _stats_scoring_pb2.ScoreTrialsOptions:
+        """How to score."""
+
+    @_builtins.property
+    def key_table(self) -> Global___DataTable:
+        """Or the keys as a table, with a row a box: image, outcome, x1, y1, x2, y2[, width, height]."""
+
+    @_builtins.property
+    def trial_table(self) -> Global___DataTable:
+        """Or the trials as a table, with a row a click or answer:
+        participant, task, time, image, x, y, answer, truth.
+        """
+
+    def __init__(
+        self,
+        *,
+        keys: _abc.Iterable[_stats_scoring_pb2.AnswerKey] | None = ...,
+        trials: _abc.Iterable[_stats_scoring_pb2.ResponseTrial] | None = ...,
+        options: _stats_scoring_pb2.ScoreTrialsOptions | None = ...,
+        key_table: Global___DataTable | None = ...,
+        trial_table: Global___DataTable | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["key_table", b"key_table", "options", b"options", "trial_table", b"trial_table"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["key_table", b"key_table", "keys", b"keys", "options", b"options", "trial_table", b"trial_table", "trials", b"trials"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ScoreTrialsRequest: _TypeAlias = ScoreTrialsRequest  # noqa: Y015
+
+@_typing.final
+class ScoreTrialsResponse(_message.Message):
+    """The measures of a simulatability study."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SCORES_FIELD_NUMBER: _builtins.int
+    BASELINES_FIELD_NUMBER: _builtins.int
+    TRIALS_FIELD_NUMBER: _builtins.int
+    OPTIONS_FIELD_NUMBER: _builtins.int
+    PROVENANCE_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def scores(self) -> _containers.RepeatedCompositeFieldContainer[_stats_scoring_pb2.ParticipantScores]:
+        """One for each participant and time with a forward or counterfactual trial, as first seen."""
+
+    @_builtins.property
+    def baselines(self) -> _containers.RepeatedCompositeFieldContainer[_stats_scoring_pb2.BaselineScores]:
+        """One for each participant with a detection trial, as first seen."""
+
+    @_builtins.property
+    def trials(self) -> _containers.RepeatedCompositeFieldContainer[_stats_scoring_pb2.TrialScores]:
+        """One for each detection and forward trial, in order. Empty without the option `per_trial`."""
+
+    @_builtins.property
+    def options(self) -> _stats_scoring_pb2.ScoreTrialsOptions:
+        """The options in force."""
+
+    @_builtins.property
+    def provenance(self) -> _common_pb2.Provenance:
+        """What made this."""
+
+    def __init__(
+        self,
+        *,
+        scores: _abc.Iterable[_stats_scoring_pb2.ParticipantScores] | None = ...,
+        baselines: _abc.Iterable[_stats_scoring_pb2.BaselineScores] | None = ...,
+        trials: _abc.Iterable[_stats_scoring_pb2.TrialScores] | None = ...,
+        options: _stats_scoring_pb2.ScoreTrialsOptions | None = ...,
+        provenance: _common_pb2.Provenance | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["options", b"options", "provenance", b"provenance"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["baselines", b"baselines", "options", b"options", "provenance", b"provenance", "scores", b"scores", "trials", b"trials"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ScoreTrialsResponse: _TypeAlias = ScoreTrialsResponse  # noqa: Y015

@@ -3,6 +3,7 @@
 import grpc
 import warnings
 
+from seewhy.v1 import stats_pb2 as seewhy_dot_v1_dot_stats__pb2
 
 GRPC_GENERATED_VERSION = '1.86.1'
 GRPC_VERSION = grpc.__version__
@@ -25,7 +26,8 @@ if _version_not_supported:
 
 
 class StatsServiceStub:
-    """Statistical tests, power, and the scoring of a study's responses.
+    """Statistical tests, power, and the scoring of a study's responses. Tests are two-sided.
+    Data that cannot be tested, such as constant values or an empty cell, give INVALID_ARGUMENT.
     """
 
     def __init__(self, channel):
@@ -34,15 +36,135 @@ class StatsServiceStub:
         Args:
             channel: A grpc.Channel.
         """
+        self.Anova = channel.unary_unary(
+                '/seewhy.v1.StatsService/Anova',
+                request_serializer=seewhy_dot_v1_dot_stats__pb2.AnovaRequest.SerializeToString,
+                response_deserializer=seewhy_dot_v1_dot_stats__pb2.AnovaResponse.FromString,
+                _registered_method=True)
+        self.CompareMeans = channel.unary_unary(
+                '/seewhy.v1.StatsService/CompareMeans',
+                request_serializer=seewhy_dot_v1_dot_stats__pb2.CompareMeansRequest.SerializeToString,
+                response_deserializer=seewhy_dot_v1_dot_stats__pb2.CompareMeansResponse.FromString,
+                _registered_method=True)
+        self.Regress = channel.unary_unary(
+                '/seewhy.v1.StatsService/Regress',
+                request_serializer=seewhy_dot_v1_dot_stats__pb2.RegressRequest.SerializeToString,
+                response_deserializer=seewhy_dot_v1_dot_stats__pb2.RegressResponse.FromString,
+                _registered_method=True)
+        self.Correlate = channel.unary_unary(
+                '/seewhy.v1.StatsService/Correlate',
+                request_serializer=seewhy_dot_v1_dot_stats__pb2.CorrelateRequest.SerializeToString,
+                response_deserializer=seewhy_dot_v1_dot_stats__pb2.CorrelateResponse.FromString,
+                _registered_method=True)
+        self.Power = channel.unary_unary(
+                '/seewhy.v1.StatsService/Power',
+                request_serializer=seewhy_dot_v1_dot_stats__pb2.PowerRequest.SerializeToString,
+                response_deserializer=seewhy_dot_v1_dot_stats__pb2.PowerResponse.FromString,
+                _registered_method=True)
+        self.Holm = channel.unary_unary(
+                '/seewhy.v1.StatsService/Holm',
+                request_serializer=seewhy_dot_v1_dot_stats__pb2.HolmRequest.SerializeToString,
+                response_deserializer=seewhy_dot_v1_dot_stats__pb2.HolmResponse.FromString,
+                _registered_method=True)
+        self.ScoreTrials = channel.unary_unary(
+                '/seewhy.v1.StatsService/ScoreTrials',
+                request_serializer=seewhy_dot_v1_dot_stats__pb2.ScoreTrialsRequest.SerializeToString,
+                response_deserializer=seewhy_dot_v1_dot_stats__pb2.ScoreTrialsResponse.FromString,
+                _registered_method=True)
 
 
 class StatsServiceServicer:
-    """Statistical tests, power, and the scoring of a study's responses.
+    """Statistical tests, power, and the scoring of a study's responses. Tests are two-sided.
+    Data that cannot be tested, such as constant values or an empty cell, give INVALID_ARGUMENT.
     """
+
+    def Anova(self, request, context):
+        """Between, repeated-measures or mixed ANOVA, with Type III sums of squares.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def CompareMeans(self, request, context):
+        """An independent, paired or one-sample t test, and with a bound an equivalence test too.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Regress(self, request, context):
+        """Least-squares regression with an intercept.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Correlate(self, request, context):
+        """Pearson's r for each pair of columns.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Power(self, request, context):
+        """Power, sample size or the smallest detectable effect, from the other two.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Holm(self, request, context):
+        """Holm's correction of a family of p values.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ScoreTrials(self, request, context):
+        """Turns clicks and answers into each participant's measures.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
 
 
 def add_StatsServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
+            'Anova': grpc.unary_unary_rpc_method_handler(
+                    servicer.Anova,
+                    request_deserializer=seewhy_dot_v1_dot_stats__pb2.AnovaRequest.FromString,
+                    response_serializer=seewhy_dot_v1_dot_stats__pb2.AnovaResponse.SerializeToString,
+            ),
+            'CompareMeans': grpc.unary_unary_rpc_method_handler(
+                    servicer.CompareMeans,
+                    request_deserializer=seewhy_dot_v1_dot_stats__pb2.CompareMeansRequest.FromString,
+                    response_serializer=seewhy_dot_v1_dot_stats__pb2.CompareMeansResponse.SerializeToString,
+            ),
+            'Regress': grpc.unary_unary_rpc_method_handler(
+                    servicer.Regress,
+                    request_deserializer=seewhy_dot_v1_dot_stats__pb2.RegressRequest.FromString,
+                    response_serializer=seewhy_dot_v1_dot_stats__pb2.RegressResponse.SerializeToString,
+            ),
+            'Correlate': grpc.unary_unary_rpc_method_handler(
+                    servicer.Correlate,
+                    request_deserializer=seewhy_dot_v1_dot_stats__pb2.CorrelateRequest.FromString,
+                    response_serializer=seewhy_dot_v1_dot_stats__pb2.CorrelateResponse.SerializeToString,
+            ),
+            'Power': grpc.unary_unary_rpc_method_handler(
+                    servicer.Power,
+                    request_deserializer=seewhy_dot_v1_dot_stats__pb2.PowerRequest.FromString,
+                    response_serializer=seewhy_dot_v1_dot_stats__pb2.PowerResponse.SerializeToString,
+            ),
+            'Holm': grpc.unary_unary_rpc_method_handler(
+                    servicer.Holm,
+                    request_deserializer=seewhy_dot_v1_dot_stats__pb2.HolmRequest.FromString,
+                    response_serializer=seewhy_dot_v1_dot_stats__pb2.HolmResponse.SerializeToString,
+            ),
+            'ScoreTrials': grpc.unary_unary_rpc_method_handler(
+                    servicer.ScoreTrials,
+                    request_deserializer=seewhy_dot_v1_dot_stats__pb2.ScoreTrialsRequest.FromString,
+                    response_serializer=seewhy_dot_v1_dot_stats__pb2.ScoreTrialsResponse.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'seewhy.v1.StatsService', rpc_method_handlers)
@@ -52,5 +174,195 @@ def add_StatsServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class StatsService:
-    """Statistical tests, power, and the scoring of a study's responses.
+    """Statistical tests, power, and the scoring of a study's responses. Tests are two-sided.
+    Data that cannot be tested, such as constant values or an empty cell, give INVALID_ARGUMENT.
     """
+
+    @staticmethod
+    def Anova(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/seewhy.v1.StatsService/Anova',
+            seewhy_dot_v1_dot_stats__pb2.AnovaRequest.SerializeToString,
+            seewhy_dot_v1_dot_stats__pb2.AnovaResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CompareMeans(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/seewhy.v1.StatsService/CompareMeans',
+            seewhy_dot_v1_dot_stats__pb2.CompareMeansRequest.SerializeToString,
+            seewhy_dot_v1_dot_stats__pb2.CompareMeansResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Regress(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/seewhy.v1.StatsService/Regress',
+            seewhy_dot_v1_dot_stats__pb2.RegressRequest.SerializeToString,
+            seewhy_dot_v1_dot_stats__pb2.RegressResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Correlate(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/seewhy.v1.StatsService/Correlate',
+            seewhy_dot_v1_dot_stats__pb2.CorrelateRequest.SerializeToString,
+            seewhy_dot_v1_dot_stats__pb2.CorrelateResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Power(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/seewhy.v1.StatsService/Power',
+            seewhy_dot_v1_dot_stats__pb2.PowerRequest.SerializeToString,
+            seewhy_dot_v1_dot_stats__pb2.PowerResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Holm(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/seewhy.v1.StatsService/Holm',
+            seewhy_dot_v1_dot_stats__pb2.HolmRequest.SerializeToString,
+            seewhy_dot_v1_dot_stats__pb2.HolmResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ScoreTrials(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/seewhy.v1.StatsService/ScoreTrials',
+            seewhy_dot_v1_dot_stats__pb2.ScoreTrialsRequest.SerializeToString,
+            seewhy_dot_v1_dot_stats__pb2.ScoreTrialsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)

@@ -5,6 +5,7 @@ isort:skip_file
 
 from collections import abc as _abc
 from grpc import aio as _aio
+from seewhy.v1 import stats_pb2 as _stats_pb2
 import abc as _abc_1
 import grpc as _grpc
 import sys
@@ -26,22 +27,110 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class StatsServiceStub:
-    """Statistical tests, power, and the scoring of a study's responses."""
+    """Statistical tests, power, and the scoring of a study's responses. Tests are two-sided.
+    Data that cannot be tested, such as constant values or an empty cell, give INVALID_ARGUMENT.
+    """
 
     @_typing.overload
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> StatsServiceAsyncStub: ...
+    Anova: _grpc.UnaryUnaryMultiCallable[_stats_pb2.AnovaRequest, _stats_pb2.AnovaResponse]
+    """Between, repeated-measures or mixed ANOVA, with Type III sums of squares."""
+    CompareMeans: _grpc.UnaryUnaryMultiCallable[_stats_pb2.CompareMeansRequest, _stats_pb2.CompareMeansResponse]
+    """An independent, paired or one-sample t test, and with a bound an equivalence test too."""
+    Regress: _grpc.UnaryUnaryMultiCallable[_stats_pb2.RegressRequest, _stats_pb2.RegressResponse]
+    """Least-squares regression with an intercept."""
+    Correlate: _grpc.UnaryUnaryMultiCallable[_stats_pb2.CorrelateRequest, _stats_pb2.CorrelateResponse]
+    """Pearson's r for each pair of columns."""
+    Power: _grpc.UnaryUnaryMultiCallable[_stats_pb2.PowerRequest, _stats_pb2.PowerResponse]
+    """Power, sample size or the smallest detectable effect, from the other two."""
+    Holm: _grpc.UnaryUnaryMultiCallable[_stats_pb2.HolmRequest, _stats_pb2.HolmResponse]
+    """Holm's correction of a family of p values."""
+    ScoreTrials: _grpc.UnaryUnaryMultiCallable[_stats_pb2.ScoreTrialsRequest, _stats_pb2.ScoreTrialsResponse]
+    """Turns clicks and answers into each participant's measures."""
 
 @_typing.type_check_only
 class StatsServiceAsyncStub(StatsServiceStub):
-    """Statistical tests, power, and the scoring of a study's responses."""
+    """Statistical tests, power, and the scoring of a study's responses. Tests are two-sided.
+    Data that cannot be tested, such as constant values or an empty cell, give INVALID_ARGUMENT.
+    """
 
     def __init__(self, channel: _aio.Channel) -> None: ...
+    Anova: _aio.UnaryUnaryMultiCallable[_stats_pb2.AnovaRequest, _stats_pb2.AnovaResponse]  # type: ignore[assignment]
+    """Between, repeated-measures or mixed ANOVA, with Type III sums of squares."""
+    CompareMeans: _aio.UnaryUnaryMultiCallable[_stats_pb2.CompareMeansRequest, _stats_pb2.CompareMeansResponse]  # type: ignore[assignment]
+    """An independent, paired or one-sample t test, and with a bound an equivalence test too."""
+    Regress: _aio.UnaryUnaryMultiCallable[_stats_pb2.RegressRequest, _stats_pb2.RegressResponse]  # type: ignore[assignment]
+    """Least-squares regression with an intercept."""
+    Correlate: _aio.UnaryUnaryMultiCallable[_stats_pb2.CorrelateRequest, _stats_pb2.CorrelateResponse]  # type: ignore[assignment]
+    """Pearson's r for each pair of columns."""
+    Power: _aio.UnaryUnaryMultiCallable[_stats_pb2.PowerRequest, _stats_pb2.PowerResponse]  # type: ignore[assignment]
+    """Power, sample size or the smallest detectable effect, from the other two."""
+    Holm: _aio.UnaryUnaryMultiCallable[_stats_pb2.HolmRequest, _stats_pb2.HolmResponse]  # type: ignore[assignment]
+    """Holm's correction of a family of p values."""
+    ScoreTrials: _aio.UnaryUnaryMultiCallable[_stats_pb2.ScoreTrialsRequest, _stats_pb2.ScoreTrialsResponse]  # type: ignore[assignment]
+    """Turns clicks and answers into each participant's measures."""
 
 class StatsServiceServicer(metaclass=_abc_1.ABCMeta):
-    """Statistical tests, power, and the scoring of a study's responses."""
+    """Statistical tests, power, and the scoring of a study's responses. Tests are two-sided.
+    Data that cannot be tested, such as constant values or an empty cell, give INVALID_ARGUMENT.
+    """
 
-    ...
+    @_abc_1.abstractmethod
+    def Anova(
+        self,
+        request: _stats_pb2.AnovaRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_stats_pb2.AnovaResponse, _abc.Awaitable[_stats_pb2.AnovaResponse]]:
+        """Between, repeated-measures or mixed ANOVA, with Type III sums of squares."""
+
+    @_abc_1.abstractmethod
+    def CompareMeans(
+        self,
+        request: _stats_pb2.CompareMeansRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_stats_pb2.CompareMeansResponse, _abc.Awaitable[_stats_pb2.CompareMeansResponse]]:
+        """An independent, paired or one-sample t test, and with a bound an equivalence test too."""
+
+    @_abc_1.abstractmethod
+    def Regress(
+        self,
+        request: _stats_pb2.RegressRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_stats_pb2.RegressResponse, _abc.Awaitable[_stats_pb2.RegressResponse]]:
+        """Least-squares regression with an intercept."""
+
+    @_abc_1.abstractmethod
+    def Correlate(
+        self,
+        request: _stats_pb2.CorrelateRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_stats_pb2.CorrelateResponse, _abc.Awaitable[_stats_pb2.CorrelateResponse]]:
+        """Pearson's r for each pair of columns."""
+
+    @_abc_1.abstractmethod
+    def Power(
+        self,
+        request: _stats_pb2.PowerRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_stats_pb2.PowerResponse, _abc.Awaitable[_stats_pb2.PowerResponse]]:
+        """Power, sample size or the smallest detectable effect, from the other two."""
+
+    @_abc_1.abstractmethod
+    def Holm(
+        self,
+        request: _stats_pb2.HolmRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_stats_pb2.HolmResponse, _abc.Awaitable[_stats_pb2.HolmResponse]]:
+        """Holm's correction of a family of p values."""
+
+    @_abc_1.abstractmethod
+    def ScoreTrials(
+        self,
+        request: _stats_pb2.ScoreTrialsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_stats_pb2.ScoreTrialsResponse, _abc.Awaitable[_stats_pb2.ScoreTrialsResponse]]:
+        """Turns clicks and answers into each participant's measures."""
 
 def add_StatsServiceServicer_to_server(servicer: StatsServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...
