@@ -3,9 +3,12 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from seewhy.numerics.maps import PlacedMap
+from seewhy.numerics.noise import noise_pixels
 from seewhy.v1.common_pb2 import Box, Map
+from seewhy.v1.detection_counterfactual_pb2 import CounterfactualBlock
 
 _ONE = 65535
 
@@ -28,3 +31,11 @@ def placed_map(message: Map) -> PlacedMap:
     """A response's map as an array: `placed_map(image.map).render(image.width, image.height)`."""
     grid = np.frombuffer(message.values, "<u2").reshape(message.height, message.width)
     return PlacedMap(grid.astype(np.float32) / np.float32(_ONE), corners_of(message.extent))
+
+
+def perturbed_image(pixels: NDArray[np.uint8], block: CounterfactualBlock) -> NDArray[np.uint8]:
+    """The upright image as the detector saw it with this block filled."""
+    (left, top, right, bottom), changed = map(int, corners_of(block.box)), pixels.copy()
+    window = changed[top:bottom, left:right]
+    window[:] = noise_pixels(block.noise_key, window.size // 3).reshape(window.shape)
+    return changed

@@ -23,11 +23,20 @@ _sym_db = _symbol_database.Default()
 
 
 from google.longrunning import operations_pb2 as google_dot_longrunning_dot_operations__pb2
-from google.rpc import status_pb2 as google_dot_rpc_dot_status__pb2
 from seewhy.v1 import common_pb2 as seewhy_dot_v1_dot_common__pb2
+from seewhy.v1 import detection_audit_pb2 as seewhy_dot_v1_dot_detection__audit__pb2
+from seewhy.v1 import detection_counterfactual_pb2 as seewhy_dot_v1_dot_detection__counterfactual__pb2
+from seewhy.v1 import detection_faithfulness_pb2 as seewhy_dot_v1_dot_detection__faithfulness__pb2
+from seewhy.v1 import detection_options_pb2 as seewhy_dot_v1_dot_detection__options__pb2
+from seewhy.v1 import detection_results_pb2 as seewhy_dot_v1_dot_detection__results__pb2
 
+from seewhy.v1.detection_audit_pb2 import *
+from seewhy.v1.detection_counterfactual_pb2 import *
+from seewhy.v1.detection_faithfulness_pb2 import *
+from seewhy.v1.detection_options_pb2 import *
+from seewhy.v1.detection_results_pb2 import *
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19seewhy/v1/detection.proto\x12\tseewhy.v1\x1a#google/longrunning/operations.proto\x1a\x17google/rpc/status.proto\x1a\x16seewhy/v1/common.proto\"a\n\rDetectRequest\x12 \n\x06images\x18\x01 \x03(\x0b\x32\x10.seewhy.v1.Image\x12.\n\tdetection\x18\x02 \x01(\x0b\x32\x1b.seewhy.v1.DetectionOptions\"\xc1\x01\n\x0e\x44\x65tectResponse\x12&\n\x06images\x18\x01 \x03(\x0b\x32\x16.seewhy.v1.ImageResult\x12,\n\x07summary\x18\x02 \x01(\x0b\x32\x1b.seewhy.v1.DetectionSummary\x12.\n\tdetection\x18\x03 \x01(\x0b\x32\x1b.seewhy.v1.DetectionOptions\x12)\n\nprovenance\x18\x04 \x01(\x0b\x32\x15.seewhy.v1.Provenance\"\x90\x01\n\x0e\x45xplainRequest\x12 \n\x06images\x18\x01 \x03(\x0b\x32\x10.seewhy.v1.Image\x12.\n\tdetection\x18\x02 \x01(\x0b\x32\x1b.seewhy.v1.DetectionOptions\x12,\n\x08saliency\x18\x03 \x01(\x0b\x32\x1a.seewhy.v1.SaliencyOptions\"\xf0\x01\n\x0f\x45xplainResponse\x12&\n\x06images\x18\x01 \x03(\x0b\x32\x16.seewhy.v1.ImageResult\x12,\n\x07summary\x18\x02 \x01(\x0b\x32\x1b.seewhy.v1.DetectionSummary\x12.\n\tdetection\x18\x03 \x01(\x0b\x32\x1b.seewhy.v1.DetectionOptions\x12,\n\x08saliency\x18\x04 \x01(\x0b\x32\x1a.seewhy.v1.SaliencyOptions\x12)\n\nprovenance\x18\x05 \x01(\x0b\x32\x15.seewhy.v1.Provenance\"\xac\x02\n\x13StartExplainRequest\x12\x0e\n\x06upload\x18\x01 \x01(\t\x12:\n\x06labels\x18\x02 \x03(\x0b\x32*.seewhy.v1.StartExplainRequest.LabelsEntry\x12.\n\tdetection\x18\x03 \x01(\x0b\x32\x1b.seewhy.v1.DetectionOptions\x12,\n\x08saliency\x18\x04 \x01(\x0b\x32\x1a.seewhy.v1.SaliencyOptions\x12\x12\n\nrequest_id\x18\x05 \x01(\t\x12\x15\n\rvalidate_only\x18\x06 \x01(\x08\x1a@\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12 \n\x05value\x18\x02 \x01(\x0b\x32\x11.seewhy.v1.Labels:\x02\x38\x01\"\x95\x02\n\x10\x44\x65tectionOptions\x12\r\n\x05model\x18\x01 \x01(\t\x12\x0f\n\x07\x63lasses\x18\x02 \x03(\t\x12\x1b\n\x0emin_confidence\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x11\n\x04size\x18\x04 \x01(\x05H\x01\x88\x01\x01\x12\x14\n\x07nms_iou\x18\x05 \x01(\x01H\x02\x88\x01\x01\x12\x16\n\tmatch_iou\x18\x06 \x01(\x01H\x03\x88\x01\x01\x12#\n\x05pools\x18\x07 \x03(\x0b\x32\x14.seewhy.v1.ClassPool\x12\x18\n\x0bmax_objects\x18\x08 \x01(\x05H\x04\x88\x01\x01\x42\x11\n\x0f_min_confidenceB\x07\n\x05_sizeB\n\n\x08_nms_iouB\x0c\n\n_match_iouB\x0e\n\x0c_max_objects\"\x1c\n\tClassPool\x12\x0f\n\x07\x63lasses\x18\x01 \x03(\t\"\xea\x02\n\x0fSaliencyOptions\x12\x31\n\x06method\x18\x01 \x01(\x0e\x32!.seewhy.v1.SaliencyOptions.Method\x12\r\n\x05layer\x18\x02 \x01(\t\x12/\n\x05score\x18\x03 \x01(\x0e\x32 .seewhy.v1.SaliencyOptions.Score\"\x90\x01\n\x06Method\x12\x16\n\x12METHOD_UNSPECIFIED\x10\x00\x12\x17\n\x13METHOD_FULLGRAD_CAM\x10\x01\x12!\n\x1dMETHOD_FULLGRAD_CAM_PLUS_PLUS\x10\x02\x12\x13\n\x0fMETHOD_GRAD_CAM\x10\x03\x12\x1d\n\x19METHOD_GRAD_CAM_PLUS_PLUS\x10\x04\"Q\n\x05Score\x12\x15\n\x11SCORE_UNSPECIFIED\x10\x00\x12\x1b\n\x17SCORE_CLASS_PROBABILITY\x10\x01\x12\x14\n\x10SCORE_CONFIDENCE\x10\x02\"F\n\x05Image\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04\x64\x61ta\x18\x02 \x01(\x0c\x12!\n\x06labels\x18\x03 \x01(\x0b\x32\x11.seewhy.v1.Labels\"\x90\x01\n\x06Labels\x12%\n\x05\x62oxes\x18\x01 \x03(\x0b\x32\x16.seewhy.v1.LabelledBox\x12\x0f\n\x07\x63lasses\x18\x02 \x03(\t\x12\x10\n\x08relative\x18\x03 \x01(\x08\x12\x12\n\x05width\x18\x04 \x01(\x05H\x00\x88\x01\x01\x12\x13\n\x06height\x18\x05 \x01(\x05H\x01\x88\x01\x01\x42\x08\n\x06_widthB\t\n\x07_height\"I\n\x0bLabelledBox\x12\r\n\x05label\x18\x01 \x01(\t\x12\x1b\n\x03\x62ox\x18\x02 \x01(\x0b\x32\x0e.seewhy.v1.Box\x12\x0e\n\x06ignore\x18\x03 \x01(\x08\"\xe1\x01\n\x0bImageResult\x12\x0c\n\x04name\x18\x01 \x01(\t\x12!\n\x05\x65rror\x18\x02 \x01(\x0b\x32\x12.google.rpc.Status\x12\x0e\n\x06sha256\x18\x03 \x01(\t\x12\r\n\x05width\x18\x04 \x01(\x05\x12\x0e\n\x06height\x18\x05 \x01(\x05\x12*\n\x07objects\x18\x06 \x03(\x0b\x32\x19.seewhy.v1.DetectedObject\x12\x1b\n\x03map\x18\x07 \x01(\x0b\x32\x0e.seewhy.v1.Map\x12\x10\n\x08labelled\x18\x08 \x01(\x08\x12\x17\n\x0funknown_classes\x18\t \x03(\t\"\x90\x03\n\x0e\x44\x65tectedObject\x12\r\n\x05label\x18\x01 \x01(\t\x12\x17\n\nconfidence\x18\x02 \x01(\x02H\x00\x88\x01\x01\x12\x1b\n\x03\x62ox\x18\x03 \x01(\x0b\x32\x0e.seewhy.v1.Box\x12\x32\n\x07outcome\x18\x04 \x01(\x0e\x32!.seewhy.v1.DetectedObject.Outcome\x12\x1e\n\x11\x63lass_probability\x18\x05 \x01(\x02H\x01\x88\x01\x01\x12\x10\n\x03iou\x18\x06 \x01(\x02H\x02\x88\x01\x01\x12\x1b\n\x03map\x18\x07 \x01(\x0b\x32\x0e.seewhy.v1.Map\x12\x14\n\x0cmap_is_empty\x18\x08 \x01(\x08\"s\n\x07Outcome\x12\x17\n\x13OUTCOME_UNSPECIFIED\x10\x00\x12\x0f\n\x0bOUTCOME_HIT\x10\x01\x12\x10\n\x0cOUTCOME_MISS\x10\x02\x12\x17\n\x13OUTCOME_FALSE_ALARM\x10\x03\x12\x13\n\x0fOUTCOME_IGNORED\x10\x04\x42\r\n\x0b_confidenceB\x14\n\x12_class_probabilityB\x06\n\x04_iou\"\xa0\x02\n\x10\x44\x65tectionSummary\x12\x13\n\x0bimage_count\x18\x01 \x01(\x05\x12\x14\n\x0c\x66\x61iled_count\x18\x02 \x01(\x05\x12\x17\n\x0f\x64\x65tection_count\x18\x03 \x01(\x05\x12\x16\n\thit_count\x18\x04 \x01(\x05H\x00\x88\x01\x01\x12\x17\n\nmiss_count\x18\x05 \x01(\x05H\x01\x88\x01\x01\x12\x1e\n\x11\x66\x61lse_alarm_count\x18\x06 \x01(\x05H\x02\x88\x01\x01\x12\x16\n\tprecision\x18\x07 \x01(\x01H\x03\x88\x01\x01\x12\x13\n\x06recall\x18\x08 \x01(\x01H\x04\x88\x01\x01\x42\x0c\n\n_hit_countB\r\n\x0b_miss_countB\x14\n\x12_false_alarm_countB\x0c\n\n_precisionB\t\n\x07_recall\"\xae\x01\n\nExplainJob\x12\x31\n\x06labels\x18\x01 \x03(\x0b\x32!.seewhy.v1.ExplainJob.LabelsEntry\x12+\n\x07outline\x18\x02 \x01(\x0b\x32\x1a.seewhy.v1.ExplainResponse\x1a@\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12 \n\x05value\x18\x02 \x01(\x0b\x32\x11.seewhy.v1.Labels:\x02\x38\x01\x32\x85\x02\n\x10\x44\x65tectionService\x12=\n\x06\x44\x65tect\x12\x18.seewhy.v1.DetectRequest\x1a\x19.seewhy.v1.DetectResponse\x12@\n\x07\x45xplain\x12\x19.seewhy.v1.ExplainRequest\x1a\x1a.seewhy.v1.ExplainResponse\x12p\n\x0cStartExplain\x12\x1e.seewhy.v1.StartExplainRequest\x1a\x1d.google.longrunning.Operation\"!\xca\x41\x1e\n\x0f\x45xplainResponse\x12\x0bJobMetadatab\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19seewhy/v1/detection.proto\x12\tseewhy.v1\x1a#google/longrunning/operations.proto\x1a\x16seewhy/v1/common.proto\x1a\x1fseewhy/v1/detection_audit.proto\x1a(seewhy/v1/detection_counterfactual.proto\x1a&seewhy/v1/detection_faithfulness.proto\x1a!seewhy/v1/detection_options.proto\x1a!seewhy/v1/detection_results.proto\"a\n\rDetectRequest\x12 \n\x06images\x18\x01 \x03(\x0b\x32\x10.seewhy.v1.Image\x12.\n\tdetection\x18\x02 \x01(\x0b\x32\x1b.seewhy.v1.DetectionOptions\"\xc1\x01\n\x0e\x44\x65tectResponse\x12&\n\x06images\x18\x01 \x03(\x0b\x32\x16.seewhy.v1.ImageResult\x12,\n\x07summary\x18\x02 \x01(\x0b\x32\x1b.seewhy.v1.DetectionSummary\x12.\n\tdetection\x18\x03 \x01(\x0b\x32\x1b.seewhy.v1.DetectionOptions\x12)\n\nprovenance\x18\x04 \x01(\x0b\x32\x15.seewhy.v1.Provenance\"\x90\x01\n\x0e\x45xplainRequest\x12 \n\x06images\x18\x01 \x03(\x0b\x32\x10.seewhy.v1.Image\x12.\n\tdetection\x18\x02 \x01(\x0b\x32\x1b.seewhy.v1.DetectionOptions\x12,\n\x08saliency\x18\x03 \x01(\x0b\x32\x1a.seewhy.v1.SaliencyOptions\"\xf0\x01\n\x0f\x45xplainResponse\x12&\n\x06images\x18\x01 \x03(\x0b\x32\x16.seewhy.v1.ImageResult\x12,\n\x07summary\x18\x02 \x01(\x0b\x32\x1b.seewhy.v1.DetectionSummary\x12.\n\tdetection\x18\x03 \x01(\x0b\x32\x1b.seewhy.v1.DetectionOptions\x12,\n\x08saliency\x18\x04 \x01(\x0b\x32\x1a.seewhy.v1.SaliencyOptions\x12)\n\nprovenance\x18\x05 \x01(\x0b\x32\x15.seewhy.v1.Provenance\"\xac\x02\n\x13StartExplainRequest\x12\x0e\n\x06upload\x18\x01 \x01(\t\x12:\n\x06labels\x18\x02 \x03(\x0b\x32*.seewhy.v1.StartExplainRequest.LabelsEntry\x12.\n\tdetection\x18\x03 \x01(\x0b\x32\x1b.seewhy.v1.DetectionOptions\x12,\n\x08saliency\x18\x04 \x01(\x0b\x32\x1a.seewhy.v1.SaliencyOptions\x12\x12\n\nrequest_id\x18\x05 \x01(\t\x12\x15\n\rvalidate_only\x18\x06 \x01(\x08\x1a@\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12 \n\x05value\x18\x02 \x01(\x0b\x32\x11.seewhy.v1.Labels:\x02\x38\x01\"F\n\x05Image\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04\x64\x61ta\x18\x02 \x01(\x0c\x12!\n\x06labels\x18\x03 \x01(\x0b\x32\x11.seewhy.v1.Labels\"\xae\x01\n\nExplainJob\x12\x31\n\x06labels\x18\x01 \x03(\x0b\x32!.seewhy.v1.ExplainJob.LabelsEntry\x12+\n\x07outline\x18\x02 \x01(\x0b\x32\x1a.seewhy.v1.ExplainResponse\x1a@\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12 \n\x05value\x18\x02 \x01(\x0b\x32\x11.seewhy.v1.Labels:\x02\x38\x01\x32\xfa\x04\n\x10\x44\x65tectionService\x12=\n\x06\x44\x65tect\x12\x18.seewhy.v1.DetectRequest\x1a\x19.seewhy.v1.DetectResponse\x12@\n\x07\x45xplain\x12\x19.seewhy.v1.ExplainRequest\x1a\x1a.seewhy.v1.ExplainResponse\x12p\n\x0cStartExplain\x12\x1e.seewhy.v1.StartExplainRequest\x1a\x1d.google.longrunning.Operation\"!\xca\x41\x1e\n\x0f\x45xplainResponse\x12\x0bJobMetadata\x12\x7f\n\x11StartFaithfulness\x12#.seewhy.v1.StartFaithfulnessRequest\x1a\x1d.google.longrunning.Operation\"&\xca\x41#\n\x14\x46\x61ithfulnessResponse\x12\x0bJobMetadata\x12\x85\x01\n\x13StartCounterfactual\x12%.seewhy.v1.StartCounterfactualRequest\x1a\x1d.google.longrunning.Operation\"(\xca\x41%\n\x16\x43ounterfactualResponse\x12\x0bJobMetadata\x12j\n\nStartAudit\x12\x1c.seewhy.v1.StartAuditRequest\x1a\x1d.google.longrunning.Operation\"\x1f\xca\x41\x1c\n\rAuditResponse\x12\x0bJobMetadataP\x02P\x03P\x04P\x05P\x06\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -40,46 +49,30 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_EXPLAINJOB_LABELSENTRY']._serialized_options = b'8\001'
   _globals['_DETECTIONSERVICE'].methods_by_name['StartExplain']._loaded_options = None
   _globals['_DETECTIONSERVICE'].methods_by_name['StartExplain']._serialized_options = b'\312A\036\n\017ExplainResponse\022\013JobMetadata'
-  _globals['_DETECTREQUEST']._serialized_start=126
-  _globals['_DETECTREQUEST']._serialized_end=223
-  _globals['_DETECTRESPONSE']._serialized_start=226
-  _globals['_DETECTRESPONSE']._serialized_end=419
-  _globals['_EXPLAINREQUEST']._serialized_start=422
-  _globals['_EXPLAINREQUEST']._serialized_end=566
-  _globals['_EXPLAINRESPONSE']._serialized_start=569
-  _globals['_EXPLAINRESPONSE']._serialized_end=809
-  _globals['_STARTEXPLAINREQUEST']._serialized_start=812
-  _globals['_STARTEXPLAINREQUEST']._serialized_end=1112
-  _globals['_STARTEXPLAINREQUEST_LABELSENTRY']._serialized_start=1048
-  _globals['_STARTEXPLAINREQUEST_LABELSENTRY']._serialized_end=1112
-  _globals['_DETECTIONOPTIONS']._serialized_start=1115
-  _globals['_DETECTIONOPTIONS']._serialized_end=1392
-  _globals['_CLASSPOOL']._serialized_start=1394
-  _globals['_CLASSPOOL']._serialized_end=1422
-  _globals['_SALIENCYOPTIONS']._serialized_start=1425
-  _globals['_SALIENCYOPTIONS']._serialized_end=1787
-  _globals['_SALIENCYOPTIONS_METHOD']._serialized_start=1560
-  _globals['_SALIENCYOPTIONS_METHOD']._serialized_end=1704
-  _globals['_SALIENCYOPTIONS_SCORE']._serialized_start=1706
-  _globals['_SALIENCYOPTIONS_SCORE']._serialized_end=1787
-  _globals['_IMAGE']._serialized_start=1789
-  _globals['_IMAGE']._serialized_end=1859
-  _globals['_LABELS']._serialized_start=1862
-  _globals['_LABELS']._serialized_end=2006
-  _globals['_LABELLEDBOX']._serialized_start=2008
-  _globals['_LABELLEDBOX']._serialized_end=2081
-  _globals['_IMAGERESULT']._serialized_start=2084
-  _globals['_IMAGERESULT']._serialized_end=2309
-  _globals['_DETECTEDOBJECT']._serialized_start=2312
-  _globals['_DETECTEDOBJECT']._serialized_end=2712
-  _globals['_DETECTEDOBJECT_OUTCOME']._serialized_start=2552
-  _globals['_DETECTEDOBJECT_OUTCOME']._serialized_end=2667
-  _globals['_DETECTIONSUMMARY']._serialized_start=2715
-  _globals['_DETECTIONSUMMARY']._serialized_end=3003
-  _globals['_EXPLAINJOB']._serialized_start=3006
-  _globals['_EXPLAINJOB']._serialized_end=3180
-  _globals['_EXPLAINJOB_LABELSENTRY']._serialized_start=1048
-  _globals['_EXPLAINJOB_LABELSENTRY']._serialized_end=1112
-  _globals['_DETECTIONSERVICE']._serialized_start=3183
-  _globals['_DETECTIONSERVICE']._serialized_end=3444
+  _globals['_DETECTIONSERVICE'].methods_by_name['StartFaithfulness']._loaded_options = None
+  _globals['_DETECTIONSERVICE'].methods_by_name['StartFaithfulness']._serialized_options = b'\312A#\n\024FaithfulnessResponse\022\013JobMetadata'
+  _globals['_DETECTIONSERVICE'].methods_by_name['StartCounterfactual']._loaded_options = None
+  _globals['_DETECTIONSERVICE'].methods_by_name['StartCounterfactual']._serialized_options = b'\312A%\n\026CounterfactualResponse\022\013JobMetadata'
+  _globals['_DETECTIONSERVICE'].methods_by_name['StartAudit']._loaded_options = None
+  _globals['_DETECTIONSERVICE'].methods_by_name['StartAudit']._serialized_options = b'\312A\034\n\rAuditResponse\022\013JobMetadata'
+  _globals['_DETECTREQUEST']._serialized_start=286
+  _globals['_DETECTREQUEST']._serialized_end=383
+  _globals['_DETECTRESPONSE']._serialized_start=386
+  _globals['_DETECTRESPONSE']._serialized_end=579
+  _globals['_EXPLAINREQUEST']._serialized_start=582
+  _globals['_EXPLAINREQUEST']._serialized_end=726
+  _globals['_EXPLAINRESPONSE']._serialized_start=729
+  _globals['_EXPLAINRESPONSE']._serialized_end=969
+  _globals['_STARTEXPLAINREQUEST']._serialized_start=972
+  _globals['_STARTEXPLAINREQUEST']._serialized_end=1272
+  _globals['_STARTEXPLAINREQUEST_LABELSENTRY']._serialized_start=1208
+  _globals['_STARTEXPLAINREQUEST_LABELSENTRY']._serialized_end=1272
+  _globals['_IMAGE']._serialized_start=1274
+  _globals['_IMAGE']._serialized_end=1344
+  _globals['_EXPLAINJOB']._serialized_start=1347
+  _globals['_EXPLAINJOB']._serialized_end=1521
+  _globals['_EXPLAINJOB_LABELSENTRY']._serialized_start=1208
+  _globals['_EXPLAINJOB_LABELSENTRY']._serialized_end=1272
+  _globals['_DETECTIONSERVICE']._serialized_start=1524
+  _globals['_DETECTIONSERVICE']._serialized_end=2158
 # @@protoc_insertion_point(module_scope)

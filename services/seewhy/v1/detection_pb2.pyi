@@ -7,9 +7,47 @@ from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
-from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
-from google.rpc import status_pb2 as _status_pb2
 from seewhy.v1 import common_pb2 as _common_pb2
+from seewhy.v1 import detection_options_pb2 as _detection_options_pb2
+from seewhy.v1 import detection_results_pb2 as _detection_results_pb2
+from seewhy.v1.detection_audit_pb2 import AuditJob as AuditJob
+from seewhy.v1.detection_audit_pb2 import AuditResponse as AuditResponse
+from seewhy.v1.detection_audit_pb2 import AuditSlice as AuditSlice
+from seewhy.v1.detection_audit_pb2 import AuditedObject as AuditedObject
+from seewhy.v1.detection_audit_pb2 import CauseCount as CauseCount
+from seewhy.v1.detection_audit_pb2 import FalseAlarmDiagnosis as FalseAlarmDiagnosis
+from seewhy.v1.detection_audit_pb2 import ImageAudit as ImageAudit
+from seewhy.v1.detection_audit_pb2 import MissDiagnosis as MissDiagnosis
+from seewhy.v1.detection_audit_pb2 import Recovery as Recovery
+from seewhy.v1.detection_audit_pb2 import Remedy as Remedy
+from seewhy.v1.detection_audit_pb2 import StartAuditRequest as StartAuditRequest
+from seewhy.v1.detection_audit_pb2 import WeakSpot as WeakSpot
+from seewhy.v1.detection_counterfactual_pb2 import CounterfactualBlock as CounterfactualBlock
+from seewhy.v1.detection_counterfactual_pb2 import CounterfactualJob as CounterfactualJob
+from seewhy.v1.detection_counterfactual_pb2 import CounterfactualResponse as CounterfactualResponse
+from seewhy.v1.detection_counterfactual_pb2 import CounterfactualTarget as CounterfactualTarget
+from seewhy.v1.detection_counterfactual_pb2 import ImageCounterfactuals as ImageCounterfactuals
+from seewhy.v1.detection_counterfactual_pb2 import StartCounterfactualRequest as StartCounterfactualRequest
+from seewhy.v1.detection_faithfulness_pb2 import Curve as Curve
+from seewhy.v1.detection_faithfulness_pb2 import CurveKind as CurveKind
+from seewhy.v1.detection_faithfulness_pb2 import CurveSummary as CurveSummary
+from seewhy.v1.detection_faithfulness_pb2 import FaithfulnessJob as FaithfulnessJob
+from seewhy.v1.detection_faithfulness_pb2 import FaithfulnessOptions as FaithfulnessOptions
+from seewhy.v1.detection_faithfulness_pb2 import FaithfulnessResponse as FaithfulnessResponse
+from seewhy.v1.detection_faithfulness_pb2 import ImageFaithfulness as ImageFaithfulness
+from seewhy.v1.detection_faithfulness_pb2 import MapFaithfulness as MapFaithfulness
+from seewhy.v1.detection_faithfulness_pb2 import MapSet as MapSet
+from seewhy.v1.detection_faithfulness_pb2 import Plausibility as Plausibility
+from seewhy.v1.detection_faithfulness_pb2 import StartFaithfulnessRequest as StartFaithfulnessRequest
+from seewhy.v1.detection_options_pb2 import ClassPool as ClassPool
+from seewhy.v1.detection_options_pb2 import DetectionOptions as DetectionOptions
+from seewhy.v1.detection_options_pb2 import HagXai as HagXai
+from seewhy.v1.detection_options_pb2 import LabelledBox as LabelledBox
+from seewhy.v1.detection_options_pb2 import Labels as Labels
+from seewhy.v1.detection_options_pb2 import SaliencyOptions as SaliencyOptions
+from seewhy.v1.detection_results_pb2 import DetectedObject as DetectedObject
+from seewhy.v1.detection_results_pb2 import DetectionSummary as DetectionSummary
+from seewhy.v1.detection_results_pb2 import ImageResult as ImageResult
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -34,14 +72,14 @@ class DetectRequest(_message.Message):
         """From 1 to 32 images, unless the server sets another limit."""
 
     @_builtins.property
-    def detection(self) -> Global___DetectionOptions:
+    def detection(self) -> _detection_options_pb2.DetectionOptions:
         """How to detect and match."""
 
     def __init__(
         self,
         *,
         images: _abc.Iterable[Global___Image] | None = ...,
-        detection: Global___DetectionOptions | None = ...,
+        detection: _detection_options_pb2.DetectionOptions | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["detection", b"detection"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -62,15 +100,15 @@ class DetectResponse(_message.Message):
     DETECTION_FIELD_NUMBER: _builtins.int
     PROVENANCE_FIELD_NUMBER: _builtins.int
     @_builtins.property
-    def images(self) -> _containers.RepeatedCompositeFieldContainer[Global___ImageResult]:
+    def images(self) -> _containers.RepeatedCompositeFieldContainer[_detection_results_pb2.ImageResult]:
         """One result an image, in the request's order."""
 
     @_builtins.property
-    def summary(self) -> Global___DetectionSummary:
+    def summary(self) -> _detection_results_pb2.DetectionSummary:
         """Counts over all images."""
 
     @_builtins.property
-    def detection(self) -> Global___DetectionOptions:
+    def detection(self) -> _detection_options_pb2.DetectionOptions:
         """The options in force, with defaults filled in."""
 
     @_builtins.property
@@ -80,9 +118,9 @@ class DetectResponse(_message.Message):
     def __init__(
         self,
         *,
-        images: _abc.Iterable[Global___ImageResult] | None = ...,
-        summary: Global___DetectionSummary | None = ...,
-        detection: Global___DetectionOptions | None = ...,
+        images: _abc.Iterable[_detection_results_pb2.ImageResult] | None = ...,
+        summary: _detection_results_pb2.DetectionSummary | None = ...,
+        detection: _detection_options_pb2.DetectionOptions | None = ...,
         provenance: _common_pb2.Provenance | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["detection", b"detection", "provenance", b"provenance", "summary", b"summary"]  # noqa: Y015
@@ -107,19 +145,19 @@ class ExplainRequest(_message.Message):
         """From 1 to 32 images, unless the server sets another limit."""
 
     @_builtins.property
-    def detection(self) -> Global___DetectionOptions:
+    def detection(self) -> _detection_options_pb2.DetectionOptions:
         """How to detect and match."""
 
     @_builtins.property
-    def saliency(self) -> Global___SaliencyOptions:
+    def saliency(self) -> _detection_options_pb2.SaliencyOptions:
         """Which maps to make."""
 
     def __init__(
         self,
         *,
         images: _abc.Iterable[Global___Image] | None = ...,
-        detection: Global___DetectionOptions | None = ...,
-        saliency: Global___SaliencyOptions | None = ...,
+        detection: _detection_options_pb2.DetectionOptions | None = ...,
+        saliency: _detection_options_pb2.SaliencyOptions | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["detection", b"detection", "saliency", b"saliency"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -141,19 +179,19 @@ class ExplainResponse(_message.Message):
     SALIENCY_FIELD_NUMBER: _builtins.int
     PROVENANCE_FIELD_NUMBER: _builtins.int
     @_builtins.property
-    def images(self) -> _containers.RepeatedCompositeFieldContainer[Global___ImageResult]:
+    def images(self) -> _containers.RepeatedCompositeFieldContainer[_detection_results_pb2.ImageResult]:
         """One result an image, in the request's order."""
 
     @_builtins.property
-    def summary(self) -> Global___DetectionSummary:
+    def summary(self) -> _detection_results_pb2.DetectionSummary:
         """Counts over all images."""
 
     @_builtins.property
-    def detection(self) -> Global___DetectionOptions:
+    def detection(self) -> _detection_options_pb2.DetectionOptions:
         """The detection options in force, with defaults filled in."""
 
     @_builtins.property
-    def saliency(self) -> Global___SaliencyOptions:
+    def saliency(self) -> _detection_options_pb2.SaliencyOptions:
         """The saliency options in force, with defaults filled in."""
 
     @_builtins.property
@@ -163,10 +201,10 @@ class ExplainResponse(_message.Message):
     def __init__(
         self,
         *,
-        images: _abc.Iterable[Global___ImageResult] | None = ...,
-        summary: Global___DetectionSummary | None = ...,
-        detection: Global___DetectionOptions | None = ...,
-        saliency: Global___SaliencyOptions | None = ...,
+        images: _abc.Iterable[_detection_results_pb2.ImageResult] | None = ...,
+        summary: _detection_results_pb2.DetectionSummary | None = ...,
+        detection: _detection_options_pb2.DetectionOptions | None = ...,
+        saliency: _detection_options_pb2.SaliencyOptions | None = ...,
         provenance: _common_pb2.Provenance | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["detection", b"detection", "provenance", b"provenance", "saliency", b"saliency", "summary", b"summary"]  # noqa: Y015
@@ -191,12 +229,12 @@ class StartExplainRequest(_message.Message):
         VALUE_FIELD_NUMBER: _builtins.int
         key: _builtins.str
         @_builtins.property
-        def value(self) -> Global___Labels: ...
+        def value(self) -> _detection_options_pb2.Labels: ...
         def __init__(
             self,
             *,
             key: _builtins.str = ...,
-            value: Global___Labels | None = ...,
+            value: _detection_options_pb2.Labels | None = ...,
         ) -> None: ...
         _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -217,24 +255,24 @@ class StartExplainRequest(_message.Message):
     validate_only: _builtins.bool
     """Only check the options, and return an empty operation. No upload is needed. Default: false."""
     @_builtins.property
-    def labels(self) -> _containers.MessageMap[_builtins.str, Global___Labels]:
+    def labels(self) -> _containers.MessageMap[_builtins.str, _detection_options_pb2.Labels]:
         """Labels by the uploaded file's name. An image with no entry is not scored."""
 
     @_builtins.property
-    def detection(self) -> Global___DetectionOptions:
+    def detection(self) -> _detection_options_pb2.DetectionOptions:
         """How to detect and match."""
 
     @_builtins.property
-    def saliency(self) -> Global___SaliencyOptions:
+    def saliency(self) -> _detection_options_pb2.SaliencyOptions:
         """Which maps to make."""
 
     def __init__(
         self,
         *,
         upload: _builtins.str = ...,
-        labels: _abc.Mapping[_builtins.str, Global___Labels] | None = ...,
-        detection: Global___DetectionOptions | None = ...,
-        saliency: Global___SaliencyOptions | None = ...,
+        labels: _abc.Mapping[_builtins.str, _detection_options_pb2.Labels] | None = ...,
+        detection: _detection_options_pb2.DetectionOptions | None = ...,
+        saliency: _detection_options_pb2.SaliencyOptions | None = ...,
         request_id: _builtins.str = ...,
         validate_only: _builtins.bool = ...,
     ) -> None: ...
@@ -245,191 +283,6 @@ class StartExplainRequest(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___StartExplainRequest: _TypeAlias = StartExplainRequest  # noqa: Y015
-
-@_typing.final
-class DetectionOptions(_message.Message):
-    """How to detect objects and match them against labels."""
-
-    DESCRIPTOR: _descriptor.Descriptor
-
-    MODEL_FIELD_NUMBER: _builtins.int
-    CLASSES_FIELD_NUMBER: _builtins.int
-    MIN_CONFIDENCE_FIELD_NUMBER: _builtins.int
-    SIZE_FIELD_NUMBER: _builtins.int
-    NMS_IOU_FIELD_NUMBER: _builtins.int
-    MATCH_IOU_FIELD_NUMBER: _builtins.int
-    POOLS_FIELD_NUMBER: _builtins.int
-    MAX_OBJECTS_FIELD_NUMBER: _builtins.int
-    model: _builtins.str
-    """A model's name, never a path. Default: "yolov5s"."""
-    min_confidence: _builtins.float
-    """Detections must be more confident than this, from 0 to 1. Default: 0.25, or 0.7 for DETR."""
-    size: _builtins.int
-    """The long side of the network's input, in pixels. Default: 640, or 1333 for DETR."""
-    nms_iou: _builtins.float
-    """Of two boxes of a class that overlap by more than this IoU, the weaker goes. Default: 0.45.
-    Models that need no suppression ignore it.
-    """
-    match_iou: _builtins.float
-    """The IoU, from 0 to 1, at which a detection matches a label. Default: 0.5."""
-    max_objects: _builtins.int
-    """The most objects to keep in an image, most confident first; 1 to 1,000. Default: 300."""
-    @_builtins.property
-    def classes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """The class names to keep, in any letter case. Default: all of the model's."""
-
-    @_builtins.property
-    def pools(self) -> _containers.RepeatedCompositeFieldContainer[Global___ClassPool]:
-        """Groups of classes that count as one in matching. Default: none."""
-
-    def __init__(
-        self,
-        *,
-        model: _builtins.str = ...,
-        classes: _abc.Iterable[_builtins.str] | None = ...,
-        min_confidence: _builtins.float | None = ...,
-        size: _builtins.int | None = ...,
-        nms_iou: _builtins.float | None = ...,
-        match_iou: _builtins.float | None = ...,
-        pools: _abc.Iterable[Global___ClassPool] | None = ...,
-        max_objects: _builtins.int | None = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_match_iou", b"_match_iou", "_max_objects", b"_max_objects", "_min_confidence", b"_min_confidence", "_nms_iou", b"_nms_iou", "_size", b"_size", "match_iou", b"match_iou", "max_objects", b"max_objects", "min_confidence", b"min_confidence", "nms_iou", b"nms_iou", "size", b"size"]  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_match_iou", b"_match_iou", "_max_objects", b"_max_objects", "_min_confidence", b"_min_confidence", "_nms_iou", b"_nms_iou", "_size", b"_size", "classes", b"classes", "match_iou", b"match_iou", "max_objects", b"max_objects", "min_confidence", b"min_confidence", "model", b"model", "nms_iou", b"nms_iou", "pools", b"pools", "size", b"size"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType__match_iou: _TypeAlias = _typing.Literal["match_iou"]  # noqa: Y015
-    _WhichOneofArgType__match_iou: _TypeAlias = _typing.Literal["_match_iou", b"_match_iou"]  # noqa: Y015
-    _WhichOneofReturnType__max_objects: _TypeAlias = _typing.Literal["max_objects"]  # noqa: Y015
-    _WhichOneofArgType__max_objects: _TypeAlias = _typing.Literal["_max_objects", b"_max_objects"]  # noqa: Y015
-    _WhichOneofReturnType__min_confidence: _TypeAlias = _typing.Literal["min_confidence"]  # noqa: Y015
-    _WhichOneofArgType__min_confidence: _TypeAlias = _typing.Literal["_min_confidence", b"_min_confidence"]  # noqa: Y015
-    _WhichOneofReturnType__nms_iou: _TypeAlias = _typing.Literal["nms_iou"]  # noqa: Y015
-    _WhichOneofArgType__nms_iou: _TypeAlias = _typing.Literal["_nms_iou", b"_nms_iou"]  # noqa: Y015
-    _WhichOneofReturnType__size: _TypeAlias = _typing.Literal["size"]  # noqa: Y015
-    _WhichOneofArgType__size: _TypeAlias = _typing.Literal["_size", b"_size"]  # noqa: Y015
-    @_typing.overload
-    def WhichOneof(self, oneof_group: _WhichOneofArgType__match_iou) -> _WhichOneofReturnType__match_iou | None: ...
-    @_typing.overload
-    def WhichOneof(self, oneof_group: _WhichOneofArgType__max_objects) -> _WhichOneofReturnType__max_objects | None: ...
-    @_typing.overload
-    def WhichOneof(self, oneof_group: _WhichOneofArgType__min_confidence) -> _WhichOneofReturnType__min_confidence | None: ...
-    @_typing.overload
-    def WhichOneof(self, oneof_group: _WhichOneofArgType__nms_iou) -> _WhichOneofReturnType__nms_iou | None: ...
-    @_typing.overload
-    def WhichOneof(self, oneof_group: _WhichOneofArgType__size) -> _WhichOneofReturnType__size | None: ...
-
-Global___DetectionOptions: _TypeAlias = DetectionOptions  # noqa: Y015
-
-@_typing.final
-class ClassPool(_message.Message):
-    """Classes that count as one in matching."""
-
-    DESCRIPTOR: _descriptor.Descriptor
-
-    CLASSES_FIELD_NUMBER: _builtins.int
-    @_builtins.property
-    def classes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """Class names of the model or of the labels; at least one must be the model's."""
-
-    def __init__(
-        self,
-        *,
-        classes: _abc.Iterable[_builtins.str] | None = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["classes", b"classes"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
-
-Global___ClassPool: _TypeAlias = ClassPool  # noqa: Y015
-
-@_typing.final
-class SaliencyOptions(_message.Message):
-    """Which saliency maps to make."""
-
-    DESCRIPTOR: _descriptor.Descriptor
-
-    class _Method:
-        ValueType = _typing.NewType("ValueType", _builtins.int)
-        V: _TypeAlias = ValueType  # noqa: Y015
-
-    class _MethodEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[SaliencyOptions._Method.ValueType], _builtins.type):
-        DESCRIPTOR: _descriptor.EnumDescriptor
-        METHOD_UNSPECIFIED: SaliencyOptions._Method.ValueType  # 0
-        """FullGrad-CAM of the confidence, at the model's early layer."""
-        METHOD_FULLGRAD_CAM: SaliencyOptions._Method.ValueType  # 1
-        """The sum over channels of G·A."""
-        METHOD_FULLGRAD_CAM_PLUS_PLUS: SaliencyOptions._Method.ValueType  # 2
-        """The sum over channels of ReLU(G)·A."""
-        METHOD_GRAD_CAM: SaliencyOptions._Method.ValueType  # 3
-        """Channels weighted by their mean gradient."""
-        METHOD_GRAD_CAM_PLUS_PLUS: SaliencyOptions._Method.ValueType  # 4
-        """Channels weighted by their positive gradients, with second-order weights."""
-
-    class Method(_Method, metaclass=_MethodEnumTypeWrapper):
-        """How gradients G and activations A become a map; every map is clipped below at 0."""
-
-    METHOD_UNSPECIFIED: SaliencyOptions.Method.ValueType  # 0
-    """FullGrad-CAM of the confidence, at the model's early layer."""
-    METHOD_FULLGRAD_CAM: SaliencyOptions.Method.ValueType  # 1
-    """The sum over channels of G·A."""
-    METHOD_FULLGRAD_CAM_PLUS_PLUS: SaliencyOptions.Method.ValueType  # 2
-    """The sum over channels of ReLU(G)·A."""
-    METHOD_GRAD_CAM: SaliencyOptions.Method.ValueType  # 3
-    """Channels weighted by their mean gradient."""
-    METHOD_GRAD_CAM_PLUS_PLUS: SaliencyOptions.Method.ValueType  # 4
-    """Channels weighted by their positive gradients, with second-order weights."""
-
-    class _Score:
-        ValueType = _typing.NewType("ValueType", _builtins.int)
-        V: _TypeAlias = ValueType  # noqa: Y015
-
-    class _ScoreEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[SaliencyOptions._Score.ValueType], _builtins.type):
-        DESCRIPTOR: _descriptor.EnumDescriptor
-        SCORE_UNSPECIFIED: SaliencyOptions._Score.ValueType  # 0
-        """The confidence if the method is unspecified, else the class probability, as published."""
-        SCORE_CLASS_PROBABILITY: SaliencyOptions._Score.ValueType  # 1
-        """The probability of the object's class, without objectness."""
-        SCORE_CONFIDENCE: SaliencyOptions._Score.ValueType  # 2
-        """The detector's confidence: the class probability times objectness, where a model has it."""
-
-    class Score(_Score, metaclass=_ScoreEnumTypeWrapper):
-        """The number whose gradient is taken."""
-
-    SCORE_UNSPECIFIED: SaliencyOptions.Score.ValueType  # 0
-    """The confidence if the method is unspecified, else the class probability, as published."""
-    SCORE_CLASS_PROBABILITY: SaliencyOptions.Score.ValueType  # 1
-    """The probability of the object's class, without objectness."""
-    SCORE_CONFIDENCE: SaliencyOptions.Score.ValueType  # 2
-    """The detector's confidence: the class probability times objectness, where a model has it."""
-
-    METHOD_FIELD_NUMBER: _builtins.int
-    LAYER_FIELD_NUMBER: _builtins.int
-    SCORE_FIELD_NUMBER: _builtins.int
-    method: Global___SaliencyOptions.Method.ValueType
-    """The formula."""
-    layer: _builtins.str
-    """A block's number from 0, "early", or "head" for the input of the head that found the object.
-    Default: "early" if the method is unspecified, else "head", as published.
-    """
-    score: Global___SaliencyOptions.Score.ValueType
-    """The score."""
-    def __init__(
-        self,
-        *,
-        method: Global___SaliencyOptions.Method.ValueType = ...,
-        layer: _builtins.str = ...,
-        score: Global___SaliencyOptions.Score.ValueType = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["layer", b"layer", "method", b"method", "score", b"score"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
-
-Global___SaliencyOptions: _TypeAlias = SaliencyOptions  # noqa: Y015
 
 @_typing.final
 class Image(_message.Message):
@@ -445,7 +298,7 @@ class Image(_message.Message):
     data: _builtins.bytes
     """The file's bytes: JPEG, PNG, WebP, AVIF, TIFF, BMP, GIF or PPM."""
     @_builtins.property
-    def labels(self) -> Global___Labels:
+    def labels(self) -> _detection_options_pb2.Labels:
         """What is truly in the image. Absent, its detections are not scored."""
 
     def __init__(
@@ -453,7 +306,7 @@ class Image(_message.Message):
         *,
         name: _builtins.str = ...,
         data: _builtins.bytes = ...,
-        labels: Global___Labels | None = ...,
+        labels: _detection_options_pb2.Labels | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["labels", b"labels"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -462,318 +315,6 @@ class Image(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Image: _TypeAlias = Image  # noqa: Y015
-
-@_typing.final
-class Labels(_message.Message):
-    """The true objects of one image."""
-
-    DESCRIPTOR: _descriptor.Descriptor
-
-    BOXES_FIELD_NUMBER: _builtins.int
-    CLASSES_FIELD_NUMBER: _builtins.int
-    RELATIVE_FIELD_NUMBER: _builtins.int
-    WIDTH_FIELD_NUMBER: _builtins.int
-    HEIGHT_FIELD_NUMBER: _builtins.int
-    relative: _builtins.bool
-    """Whether boxes are fractions of the image's width and height. Default: pixels."""
-    width: _builtins.int
-    """The width in pixels of the picture that was labelled, which may be a resized copy.
-    Default: the image's own.
-    """
-    height: _builtins.int
-    """Its height in pixels. Default: the image's own."""
-    @_builtins.property
-    def boxes(self) -> _containers.RepeatedCompositeFieldContainer[Global___LabelledBox]:
-        """The objects and the regions to ignore. None means that the image has no objects."""
-
-    @_builtins.property
-    def classes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """Every class that the labellers looked for. Detections of other classes are not scored.
-        Default: every class of the model.
-        """
-
-    def __init__(
-        self,
-        *,
-        boxes: _abc.Iterable[Global___LabelledBox] | None = ...,
-        classes: _abc.Iterable[_builtins.str] | None = ...,
-        relative: _builtins.bool = ...,
-        width: _builtins.int | None = ...,
-        height: _builtins.int | None = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_height", b"_height", "_width", b"_width", "height", b"height", "width", b"width"]  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_height", b"_height", "_width", b"_width", "boxes", b"boxes", "classes", b"classes", "height", b"height", "relative", b"relative", "width", b"width"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType__height: _TypeAlias = _typing.Literal["height"]  # noqa: Y015
-    _WhichOneofArgType__height: _TypeAlias = _typing.Literal["_height", b"_height"]  # noqa: Y015
-    _WhichOneofReturnType__width: _TypeAlias = _typing.Literal["width"]  # noqa: Y015
-    _WhichOneofArgType__width: _TypeAlias = _typing.Literal["_width", b"_width"]  # noqa: Y015
-    @_typing.overload
-    def WhichOneof(self, oneof_group: _WhichOneofArgType__height) -> _WhichOneofReturnType__height | None: ...
-    @_typing.overload
-    def WhichOneof(self, oneof_group: _WhichOneofArgType__width) -> _WhichOneofReturnType__width | None: ...
-
-Global___Labels: _TypeAlias = Labels  # noqa: Y015
-
-@_typing.final
-class LabelledBox(_message.Message):
-    """A true object, or a region to ignore."""
-
-    DESCRIPTOR: _descriptor.Descriptor
-
-    LABEL_FIELD_NUMBER: _builtins.int
-    BOX_FIELD_NUMBER: _builtins.int
-    IGNORE_FIELD_NUMBER: _builtins.int
-    label: _builtins.str
-    """The class name. An ignored region with no name applies to every class."""
-    ignore: _builtins.bool
-    """Whether this is a region that is never a miss and excuses detections inside it."""
-    @_builtins.property
-    def box(self) -> _common_pb2.Box:
-        """Where it is."""
-
-    def __init__(
-        self,
-        *,
-        label: _builtins.str = ...,
-        box: _common_pb2.Box | None = ...,
-        ignore: _builtins.bool = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["box", b"box"]  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["box", b"box", "ignore", b"ignore", "label", b"label"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
-
-Global___LabelledBox: _TypeAlias = LabelledBox  # noqa: Y015
-
-@_typing.final
-class ImageResult(_message.Message):
-    """What was found in one image."""
-
-    DESCRIPTOR: _descriptor.Descriptor
-
-    NAME_FIELD_NUMBER: _builtins.int
-    ERROR_FIELD_NUMBER: _builtins.int
-    SHA256_FIELD_NUMBER: _builtins.int
-    WIDTH_FIELD_NUMBER: _builtins.int
-    HEIGHT_FIELD_NUMBER: _builtins.int
-    OBJECTS_FIELD_NUMBER: _builtins.int
-    MAP_FIELD_NUMBER: _builtins.int
-    LABELLED_FIELD_NUMBER: _builtins.int
-    UNKNOWN_CLASSES_FIELD_NUMBER: _builtins.int
-    name: _builtins.str
-    """The name that the image was given."""
-    sha256: _builtins.str
-    """SHA-256 of the image file, in hex."""
-    width: _builtins.int
-    """The upright image's width, in pixels."""
-    height: _builtins.int
-    """The upright image's height, in pixels."""
-    labelled: _builtins.bool
-    """Whether the image had labels."""
-    @_builtins.property
-    def error(self) -> _status_pb2.Status:
-        """Why this image failed. Absent if it succeeded."""
-
-    @_builtins.property
-    def objects(self) -> _containers.RepeatedCompositeFieldContainer[Global___DetectedObject]:
-        """Detections, most confident first, and then any misses."""
-
-    @_builtins.property
-    def map(self) -> _common_pb2.Map:
-        """The mean of the objects' maps, scaled from 0 to 1; its extent is the image. Explain only."""
-
-    @_builtins.property
-    def unknown_classes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """The labels' classes in this image that the model does not have, and so were not scored."""
-
-    def __init__(
-        self,
-        *,
-        name: _builtins.str = ...,
-        error: _status_pb2.Status | None = ...,
-        sha256: _builtins.str = ...,
-        width: _builtins.int = ...,
-        height: _builtins.int = ...,
-        objects: _abc.Iterable[Global___DetectedObject] | None = ...,
-        map: _common_pb2.Map | None = ...,
-        labelled: _builtins.bool = ...,
-        unknown_classes: _abc.Iterable[_builtins.str] | None = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["error", b"error", "map", b"map"]  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["error", b"error", "height", b"height", "labelled", b"labelled", "map", b"map", "name", b"name", "objects", b"objects", "sha256", b"sha256", "unknown_classes", b"unknown_classes", "width", b"width"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
-
-Global___ImageResult: _TypeAlias = ImageResult  # noqa: Y015
-
-@_typing.final
-class DetectedObject(_message.Message):
-    """A detection, or a labelled object that was missed."""
-
-    DESCRIPTOR: _descriptor.Descriptor
-
-    class _Outcome:
-        ValueType = _typing.NewType("ValueType", _builtins.int)
-        V: _TypeAlias = ValueType  # noqa: Y015
-
-    class _OutcomeEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[DetectedObject._Outcome.ValueType], _builtins.type):
-        DESCRIPTOR: _descriptor.EnumDescriptor
-        OUTCOME_UNSPECIFIED: DetectedObject._Outcome.ValueType  # 0
-        """The image has no labels."""
-        OUTCOME_HIT: DetectedObject._Outcome.ValueType  # 1
-        """A detection that matches a label."""
-        OUTCOME_MISS: DetectedObject._Outcome.ValueType  # 2
-        """A label that no detection matches."""
-        OUTCOME_FALSE_ALARM: DetectedObject._Outcome.ValueType  # 3
-        """A detection that matches no label."""
-        OUTCOME_IGNORED: DetectedObject._Outcome.ValueType  # 4
-        """A detection in an ignored region, or of a class that the labellers did not look for."""
-
-    class Outcome(_Outcome, metaclass=_OutcomeEnumTypeWrapper):
-        """How an object compares with the labels."""
-
-    OUTCOME_UNSPECIFIED: DetectedObject.Outcome.ValueType  # 0
-    """The image has no labels."""
-    OUTCOME_HIT: DetectedObject.Outcome.ValueType  # 1
-    """A detection that matches a label."""
-    OUTCOME_MISS: DetectedObject.Outcome.ValueType  # 2
-    """A label that no detection matches."""
-    OUTCOME_FALSE_ALARM: DetectedObject.Outcome.ValueType  # 3
-    """A detection that matches no label."""
-    OUTCOME_IGNORED: DetectedObject.Outcome.ValueType  # 4
-    """A detection in an ignored region, or of a class that the labellers did not look for."""
-
-    LABEL_FIELD_NUMBER: _builtins.int
-    CONFIDENCE_FIELD_NUMBER: _builtins.int
-    BOX_FIELD_NUMBER: _builtins.int
-    OUTCOME_FIELD_NUMBER: _builtins.int
-    CLASS_PROBABILITY_FIELD_NUMBER: _builtins.int
-    IOU_FIELD_NUMBER: _builtins.int
-    MAP_FIELD_NUMBER: _builtins.int
-    MAP_IS_EMPTY_FIELD_NUMBER: _builtins.int
-    label: _builtins.str
-    """The class name."""
-    confidence: _builtins.float
-    """The detector's confidence, from 0 to 1. Absent for a miss."""
-    outcome: Global___DetectedObject.Outcome.ValueType
-    """How it compares with the labels."""
-    class_probability: _builtins.float
-    """The probability of its class, from 0 to 1, without objectness. Absent for a miss."""
-    iou: _builtins.float
-    """IoU with the matched label, from 0 to 1. Present for a hit only."""
-    map_is_empty: _builtins.bool
-    """Whether the method found nothing in favour of this object, so that its map is all zeros."""
-    @_builtins.property
-    def box(self) -> _common_pb2.Box:
-        """Where it is."""
-
-    @_builtins.property
-    def map(self) -> _common_pb2.Map:
-        """Its own map, at the explained layer's resolution. Explain only; absent for a miss."""
-
-    def __init__(
-        self,
-        *,
-        label: _builtins.str = ...,
-        confidence: _builtins.float | None = ...,
-        box: _common_pb2.Box | None = ...,
-        outcome: Global___DetectedObject.Outcome.ValueType = ...,
-        class_probability: _builtins.float | None = ...,
-        iou: _builtins.float | None = ...,
-        map: _common_pb2.Map | None = ...,
-        map_is_empty: _builtins.bool = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_class_probability", b"_class_probability", "_confidence", b"_confidence", "_iou", b"_iou", "box", b"box", "class_probability", b"class_probability", "confidence", b"confidence", "iou", b"iou", "map", b"map"]  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_class_probability", b"_class_probability", "_confidence", b"_confidence", "_iou", b"_iou", "box", b"box", "class_probability", b"class_probability", "confidence", b"confidence", "iou", b"iou", "label", b"label", "map", b"map", "map_is_empty", b"map_is_empty", "outcome", b"outcome"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType__class_probability: _TypeAlias = _typing.Literal["class_probability"]  # noqa: Y015
-    _WhichOneofArgType__class_probability: _TypeAlias = _typing.Literal["_class_probability", b"_class_probability"]  # noqa: Y015
-    _WhichOneofReturnType__confidence: _TypeAlias = _typing.Literal["confidence"]  # noqa: Y015
-    _WhichOneofArgType__confidence: _TypeAlias = _typing.Literal["_confidence", b"_confidence"]  # noqa: Y015
-    _WhichOneofReturnType__iou: _TypeAlias = _typing.Literal["iou"]  # noqa: Y015
-    _WhichOneofArgType__iou: _TypeAlias = _typing.Literal["_iou", b"_iou"]  # noqa: Y015
-    @_typing.overload
-    def WhichOneof(self, oneof_group: _WhichOneofArgType__class_probability) -> _WhichOneofReturnType__class_probability | None: ...
-    @_typing.overload
-    def WhichOneof(self, oneof_group: _WhichOneofArgType__confidence) -> _WhichOneofReturnType__confidence | None: ...
-    @_typing.overload
-    def WhichOneof(self, oneof_group: _WhichOneofArgType__iou) -> _WhichOneofReturnType__iou | None: ...
-
-Global___DetectedObject: _TypeAlias = DetectedObject  # noqa: Y015
-
-@_typing.final
-class DetectionSummary(_message.Message):
-    """Counts over a batch of images."""
-
-    DESCRIPTOR: _descriptor.Descriptor
-
-    IMAGE_COUNT_FIELD_NUMBER: _builtins.int
-    FAILED_COUNT_FIELD_NUMBER: _builtins.int
-    DETECTION_COUNT_FIELD_NUMBER: _builtins.int
-    HIT_COUNT_FIELD_NUMBER: _builtins.int
-    MISS_COUNT_FIELD_NUMBER: _builtins.int
-    FALSE_ALARM_COUNT_FIELD_NUMBER: _builtins.int
-    PRECISION_FIELD_NUMBER: _builtins.int
-    RECALL_FIELD_NUMBER: _builtins.int
-    image_count: _builtins.int
-    """The number of images, failed ones included."""
-    failed_count: _builtins.int
-    """The number of images that failed."""
-    detection_count: _builtins.int
-    """The number of detections."""
-    hit_count: _builtins.int
-    """The number of hits. Absent if no image had labels."""
-    miss_count: _builtins.int
-    """The number of misses. Absent if no image had labels."""
-    false_alarm_count: _builtins.int
-    """The number of false alarms. Absent if no image had labels."""
-    precision: _builtins.float
-    """Hits over hits and false alarms, from 0 to 1. Absent if there are neither."""
-    recall: _builtins.float
-    """Hits over hits and misses, from 0 to 1. Absent if there are neither."""
-    def __init__(
-        self,
-        *,
-        image_count: _builtins.int = ...,
-        failed_count: _builtins.int = ...,
-        detection_count: _builtins.int = ...,
-        hit_count: _builtins.int | None = ...,
-        miss_count: _builtins.int | None = ...,
-        false_alarm_count: _builtins.int | None = ...,
-        precision: _builtins.float | None = ...,
-        recall: _builtins.float | None = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_false_alarm_count", b"_false_alarm_count", "_hit_count", b"_hit_count", "_miss_count", b"_miss_count", "_precision", b"_precision", "_recall", b"_recall", "false_alarm_count", b"false_alarm_count", "hit_count", b"hit_count", "miss_count", b"miss_count", "precision", b"precision", "recall", b"recall"]  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_false_alarm_count", b"_false_alarm_count", "_hit_count", b"_hit_count", "_miss_count", b"_miss_count", "_precision", b"_precision", "_recall", b"_recall", "detection_count", b"detection_count", "failed_count", b"failed_count", "false_alarm_count", b"false_alarm_count", "hit_count", b"hit_count", "image_count", b"image_count", "miss_count", b"miss_count", "precision", b"precision", "recall", b"recall"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType__false_alarm_count: _TypeAlias = _typing.Literal["false_alarm_count"]  # noqa: Y015
-    _WhichOneofArgType__false_alarm_count: _TypeAlias = _typing.Literal["_false_alarm_count", b"_false_alarm_count"]  # noqa: Y015
-    _WhichOneofReturnType__hit_count: _TypeAlias = _typing.Literal["hit_count"]  # noqa: Y015
-    _WhichOneofArgType__hit_count: _TypeAlias = _typing.Literal["_hit_count", b"_hit_count"]  # noqa: Y015
-    _WhichOneofReturnType__miss_count: _TypeAlias = _typing.Literal["miss_count"]  # noqa: Y015
-    _WhichOneofArgType__miss_count: _TypeAlias = _typing.Literal["_miss_count", b"_miss_count"]  # noqa: Y015
-    _WhichOneofReturnType__precision: _TypeAlias = _typing.Literal["precision"]  # noqa: Y015
-    _WhichOneofArgType__precision: _TypeAlias = _typing.Literal["_precision", b"_precision"]  # noqa: Y015
-    _WhichOneofReturnType__recall: _TypeAlias = _typing.Literal["recall"]  # noqa: Y015
-    _WhichOneofArgType__recall: _TypeAlias = _typing.Literal["_recall", b"_recall"]  # noqa: Y015
-    @_typing.overload
-    def WhichOneof(self, oneof_group: _WhichOneofArgType__false_alarm_count) -> _WhichOneofReturnType__false_alarm_count | None: ...
-    @_typing.overload
-    def WhichOneof(self, oneof_group: _WhichOneofArgType__hit_count) -> _WhichOneofReturnType__hit_count | None: ...
-    @_typing.overload
-    def WhichOneof(self, oneof_group: _WhichOneofArgType__miss_count) -> _WhichOneofReturnType__miss_count | None: ...
-    @_typing.overload
-    def WhichOneof(self, oneof_group: _WhichOneofArgType__precision) -> _WhichOneofReturnType__precision | None: ...
-    @_typing.overload
-    def WhichOneof(self, oneof_group: _WhichOneofArgType__recall) -> _WhichOneofReturnType__recall | None: ...
-
-Global___DetectionSummary: _TypeAlias = DetectionSummary  # noqa: Y015
 
 @_typing.final
 class ExplainJob(_message.Message):
@@ -789,12 +330,12 @@ class ExplainJob(_message.Message):
         VALUE_FIELD_NUMBER: _builtins.int
         key: _builtins.str
         @_builtins.property
-        def value(self) -> Global___Labels: ...
+        def value(self) -> _detection_options_pb2.Labels: ...
         def __init__(
             self,
             *,
             key: _builtins.str = ...,
-            value: Global___Labels | None = ...,
+            value: _detection_options_pb2.Labels | None = ...,
         ) -> None: ...
         _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -805,7 +346,7 @@ class ExplainJob(_message.Message):
     LABELS_FIELD_NUMBER: _builtins.int
     OUTLINE_FIELD_NUMBER: _builtins.int
     @_builtins.property
-    def labels(self) -> _containers.MessageMap[_builtins.str, Global___Labels]:
+    def labels(self) -> _containers.MessageMap[_builtins.str, _detection_options_pb2.Labels]:
         """Labels by the uploaded file's name."""
 
     @_builtins.property
@@ -815,7 +356,7 @@ class ExplainJob(_message.Message):
     def __init__(
         self,
         *,
-        labels: _abc.Mapping[_builtins.str, Global___Labels] | None = ...,
+        labels: _abc.Mapping[_builtins.str, _detection_options_pb2.Labels] | None = ...,
         outline: Global___ExplainResponse | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["outline", b"outline"]  # noqa: Y015

@@ -4,6 +4,9 @@ import grpc
 import warnings
 
 from google.longrunning import operations_pb2 as google_dot_longrunning_dot_operations__pb2
+from seewhy.v1 import detection_audit_pb2 as seewhy_dot_v1_dot_detection__audit__pb2
+from seewhy.v1 import detection_counterfactual_pb2 as seewhy_dot_v1_dot_detection__counterfactual__pb2
+from seewhy.v1 import detection_faithfulness_pb2 as seewhy_dot_v1_dot_detection__faithfulness__pb2
 from seewhy.v1 import detection_pb2 as seewhy_dot_v1_dot_detection__pb2
 
 GRPC_GENERATED_VERSION = '1.86.1'
@@ -51,6 +54,21 @@ class DetectionServiceStub:
                 request_serializer=seewhy_dot_v1_dot_detection__pb2.StartExplainRequest.SerializeToString,
                 response_deserializer=google_dot_longrunning_dot_operations__pb2.Operation.FromString,
                 _registered_method=True)
+        self.StartFaithfulness = channel.unary_unary(
+                '/seewhy.v1.DetectionService/StartFaithfulness',
+                request_serializer=seewhy_dot_v1_dot_detection__faithfulness__pb2.StartFaithfulnessRequest.SerializeToString,
+                response_deserializer=google_dot_longrunning_dot_operations__pb2.Operation.FromString,
+                _registered_method=True)
+        self.StartCounterfactual = channel.unary_unary(
+                '/seewhy.v1.DetectionService/StartCounterfactual',
+                request_serializer=seewhy_dot_v1_dot_detection__counterfactual__pb2.StartCounterfactualRequest.SerializeToString,
+                response_deserializer=google_dot_longrunning_dot_operations__pb2.Operation.FromString,
+                _registered_method=True)
+        self.StartAudit = channel.unary_unary(
+                '/seewhy.v1.DetectionService/StartAudit',
+                request_serializer=seewhy_dot_v1_dot_detection__audit__pb2.StartAuditRequest.SerializeToString,
+                response_deserializer=google_dot_longrunning_dot_operations__pb2.Operation.FromString,
+                _registered_method=True)
 
 
 class DetectionServiceServicer:
@@ -81,6 +99,36 @@ class DetectionServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def StartFaithfulness(self, request, context):
+        """Scores maps by deletion, by insertion and against human attention, as a job.
+        JobService.StreamResults gives one ImageFaithfulness an image.
+        buf:lint:ignore RPC_RESPONSE_STANDARD_NAME
+        buf:lint:ignore RPC_REQUEST_RESPONSE_UNIQUE
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def StartCounterfactual(self, request, context):
+        """Tests each hit with each of its 20 blocks filled with noise, as a job.
+        JobService.StreamResults gives one ImageCounterfactuals an image.
+        buf:lint:ignore RPC_RESPONSE_STANDARD_NAME
+        buf:lint:ignore RPC_REQUEST_RESPONSE_UNIQUE
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def StartAudit(self, request, context):
+        """Finds where and why the detector fails on labelled images, as a job.
+        JobService.StreamResults gives one ImageAudit an image.
+        buf:lint:ignore RPC_RESPONSE_STANDARD_NAME
+        buf:lint:ignore RPC_REQUEST_RESPONSE_UNIQUE
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_DetectionServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -97,6 +145,21 @@ def add_DetectionServiceServicer_to_server(servicer, server):
             'StartExplain': grpc.unary_unary_rpc_method_handler(
                     servicer.StartExplain,
                     request_deserializer=seewhy_dot_v1_dot_detection__pb2.StartExplainRequest.FromString,
+                    response_serializer=google_dot_longrunning_dot_operations__pb2.Operation.SerializeToString,
+            ),
+            'StartFaithfulness': grpc.unary_unary_rpc_method_handler(
+                    servicer.StartFaithfulness,
+                    request_deserializer=seewhy_dot_v1_dot_detection__faithfulness__pb2.StartFaithfulnessRequest.FromString,
+                    response_serializer=google_dot_longrunning_dot_operations__pb2.Operation.SerializeToString,
+            ),
+            'StartCounterfactual': grpc.unary_unary_rpc_method_handler(
+                    servicer.StartCounterfactual,
+                    request_deserializer=seewhy_dot_v1_dot_detection__counterfactual__pb2.StartCounterfactualRequest.FromString,
+                    response_serializer=google_dot_longrunning_dot_operations__pb2.Operation.SerializeToString,
+            ),
+            'StartAudit': grpc.unary_unary_rpc_method_handler(
+                    servicer.StartAudit,
+                    request_deserializer=seewhy_dot_v1_dot_detection__audit__pb2.StartAuditRequest.FromString,
                     response_serializer=google_dot_longrunning_dot_operations__pb2.Operation.SerializeToString,
             ),
     }
@@ -181,6 +244,87 @@ class DetectionService:
             target,
             '/seewhy.v1.DetectionService/StartExplain',
             seewhy_dot_v1_dot_detection__pb2.StartExplainRequest.SerializeToString,
+            google_dot_longrunning_dot_operations__pb2.Operation.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def StartFaithfulness(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/seewhy.v1.DetectionService/StartFaithfulness',
+            seewhy_dot_v1_dot_detection__faithfulness__pb2.StartFaithfulnessRequest.SerializeToString,
+            google_dot_longrunning_dot_operations__pb2.Operation.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def StartCounterfactual(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/seewhy.v1.DetectionService/StartCounterfactual',
+            seewhy_dot_v1_dot_detection__counterfactual__pb2.StartCounterfactualRequest.SerializeToString,
+            google_dot_longrunning_dot_operations__pb2.Operation.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def StartAudit(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/seewhy.v1.DetectionService/StartAudit',
+            seewhy_dot_v1_dot_detection__audit__pb2.StartAuditRequest.SerializeToString,
             google_dot_longrunning_dot_operations__pb2.Operation.FromString,
             options,
             channel_credentials,

@@ -6,7 +6,48 @@ isort:skip_file
 from collections import abc as _abc
 from google.longrunning import operations_pb2 as _operations_pb2
 from grpc import aio as _aio
+from seewhy.v1 import detection_audit_pb2 as _detection_audit_pb2
+from seewhy.v1 import detection_counterfactual_pb2 as _detection_counterfactual_pb2
+from seewhy.v1 import detection_faithfulness_pb2 as _detection_faithfulness_pb2
 from seewhy.v1 import detection_pb2 as _detection_pb2
+from seewhy.v1.detection_audit_pb2 import AuditJob as AuditJob
+from seewhy.v1.detection_audit_pb2 import AuditResponse as AuditResponse
+from seewhy.v1.detection_audit_pb2 import AuditSlice as AuditSlice
+from seewhy.v1.detection_audit_pb2 import AuditedObject as AuditedObject
+from seewhy.v1.detection_audit_pb2 import CauseCount as CauseCount
+from seewhy.v1.detection_audit_pb2 import FalseAlarmDiagnosis as FalseAlarmDiagnosis
+from seewhy.v1.detection_audit_pb2 import ImageAudit as ImageAudit
+from seewhy.v1.detection_audit_pb2 import MissDiagnosis as MissDiagnosis
+from seewhy.v1.detection_audit_pb2 import Recovery as Recovery
+from seewhy.v1.detection_audit_pb2 import Remedy as Remedy
+from seewhy.v1.detection_audit_pb2 import StartAuditRequest as StartAuditRequest
+from seewhy.v1.detection_audit_pb2 import WeakSpot as WeakSpot
+from seewhy.v1.detection_counterfactual_pb2 import CounterfactualBlock as CounterfactualBlock
+from seewhy.v1.detection_counterfactual_pb2 import CounterfactualJob as CounterfactualJob
+from seewhy.v1.detection_counterfactual_pb2 import CounterfactualResponse as CounterfactualResponse
+from seewhy.v1.detection_counterfactual_pb2 import CounterfactualTarget as CounterfactualTarget
+from seewhy.v1.detection_counterfactual_pb2 import ImageCounterfactuals as ImageCounterfactuals
+from seewhy.v1.detection_counterfactual_pb2 import StartCounterfactualRequest as StartCounterfactualRequest
+from seewhy.v1.detection_faithfulness_pb2 import Curve as Curve
+from seewhy.v1.detection_faithfulness_pb2 import CurveKind as CurveKind
+from seewhy.v1.detection_faithfulness_pb2 import CurveSummary as CurveSummary
+from seewhy.v1.detection_faithfulness_pb2 import FaithfulnessJob as FaithfulnessJob
+from seewhy.v1.detection_faithfulness_pb2 import FaithfulnessOptions as FaithfulnessOptions
+from seewhy.v1.detection_faithfulness_pb2 import FaithfulnessResponse as FaithfulnessResponse
+from seewhy.v1.detection_faithfulness_pb2 import ImageFaithfulness as ImageFaithfulness
+from seewhy.v1.detection_faithfulness_pb2 import MapFaithfulness as MapFaithfulness
+from seewhy.v1.detection_faithfulness_pb2 import MapSet as MapSet
+from seewhy.v1.detection_faithfulness_pb2 import Plausibility as Plausibility
+from seewhy.v1.detection_faithfulness_pb2 import StartFaithfulnessRequest as StartFaithfulnessRequest
+from seewhy.v1.detection_options_pb2 import ClassPool as ClassPool
+from seewhy.v1.detection_options_pb2 import DetectionOptions as DetectionOptions
+from seewhy.v1.detection_options_pb2 import HagXai as HagXai
+from seewhy.v1.detection_options_pb2 import LabelledBox as LabelledBox
+from seewhy.v1.detection_options_pb2 import Labels as Labels
+from seewhy.v1.detection_options_pb2 import SaliencyOptions as SaliencyOptions
+from seewhy.v1.detection_results_pb2 import DetectedObject as DetectedObject
+from seewhy.v1.detection_results_pb2 import DetectionSummary as DetectionSummary
+from seewhy.v1.detection_results_pb2 import ImageResult as ImageResult
 import abc as _abc_1
 import grpc as _grpc
 import sys
@@ -44,6 +85,24 @@ class DetectionServiceStub:
     buf:lint:ignore RPC_RESPONSE_STANDARD_NAME
     buf:lint:ignore RPC_REQUEST_RESPONSE_UNIQUE
     """
+    StartFaithfulness: _grpc.UnaryUnaryMultiCallable[_detection_faithfulness_pb2.StartFaithfulnessRequest, _operations_pb2.Operation]
+    """Scores maps by deletion, by insertion and against human attention, as a job.
+    JobService.StreamResults gives one ImageFaithfulness an image.
+    buf:lint:ignore RPC_RESPONSE_STANDARD_NAME
+    buf:lint:ignore RPC_REQUEST_RESPONSE_UNIQUE
+    """
+    StartCounterfactual: _grpc.UnaryUnaryMultiCallable[_detection_counterfactual_pb2.StartCounterfactualRequest, _operations_pb2.Operation]
+    """Tests each hit with each of its 20 blocks filled with noise, as a job.
+    JobService.StreamResults gives one ImageCounterfactuals an image.
+    buf:lint:ignore RPC_RESPONSE_STANDARD_NAME
+    buf:lint:ignore RPC_REQUEST_RESPONSE_UNIQUE
+    """
+    StartAudit: _grpc.UnaryUnaryMultiCallable[_detection_audit_pb2.StartAuditRequest, _operations_pb2.Operation]
+    """Finds where and why the detector fails on labelled images, as a job.
+    JobService.StreamResults gives one ImageAudit an image.
+    buf:lint:ignore RPC_RESPONSE_STANDARD_NAME
+    buf:lint:ignore RPC_REQUEST_RESPONSE_UNIQUE
+    """
 
 @_typing.type_check_only
 class DetectionServiceAsyncStub(DetectionServiceStub):
@@ -57,6 +116,24 @@ class DetectionServiceAsyncStub(DetectionServiceStub):
     StartExplain: _aio.UnaryUnaryMultiCallable[_detection_pb2.StartExplainRequest, _operations_pb2.Operation]  # type: ignore[assignment]
     """As Explain, for many images, as a job. JobService.StreamResults gives one ImageResult an
     image. The operation's response is an ExplainResponse without its images.
+    buf:lint:ignore RPC_RESPONSE_STANDARD_NAME
+    buf:lint:ignore RPC_REQUEST_RESPONSE_UNIQUE
+    """
+    StartFaithfulness: _aio.UnaryUnaryMultiCallable[_detection_faithfulness_pb2.StartFaithfulnessRequest, _operations_pb2.Operation]  # type: ignore[assignment]
+    """Scores maps by deletion, by insertion and against human attention, as a job.
+    JobService.StreamResults gives one ImageFaithfulness an image.
+    buf:lint:ignore RPC_RESPONSE_STANDARD_NAME
+    buf:lint:ignore RPC_REQUEST_RESPONSE_UNIQUE
+    """
+    StartCounterfactual: _aio.UnaryUnaryMultiCallable[_detection_counterfactual_pb2.StartCounterfactualRequest, _operations_pb2.Operation]  # type: ignore[assignment]
+    """Tests each hit with each of its 20 blocks filled with noise, as a job.
+    JobService.StreamResults gives one ImageCounterfactuals an image.
+    buf:lint:ignore RPC_RESPONSE_STANDARD_NAME
+    buf:lint:ignore RPC_REQUEST_RESPONSE_UNIQUE
+    """
+    StartAudit: _aio.UnaryUnaryMultiCallable[_detection_audit_pb2.StartAuditRequest, _operations_pb2.Operation]  # type: ignore[assignment]
+    """Finds where and why the detector fails on labelled images, as a job.
+    JobService.StreamResults gives one ImageAudit an image.
     buf:lint:ignore RPC_RESPONSE_STANDARD_NAME
     buf:lint:ignore RPC_REQUEST_RESPONSE_UNIQUE
     """
@@ -88,6 +165,42 @@ class DetectionServiceServicer(metaclass=_abc_1.ABCMeta):
     ) -> _typing.Union[_operations_pb2.Operation, _abc.Awaitable[_operations_pb2.Operation]]:
         """As Explain, for many images, as a job. JobService.StreamResults gives one ImageResult an
         image. The operation's response is an ExplainResponse without its images.
+        buf:lint:ignore RPC_RESPONSE_STANDARD_NAME
+        buf:lint:ignore RPC_REQUEST_RESPONSE_UNIQUE
+        """
+
+    @_abc_1.abstractmethod
+    def StartFaithfulness(
+        self,
+        request: _detection_faithfulness_pb2.StartFaithfulnessRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_operations_pb2.Operation, _abc.Awaitable[_operations_pb2.Operation]]:
+        """Scores maps by deletion, by insertion and against human attention, as a job.
+        JobService.StreamResults gives one ImageFaithfulness an image.
+        buf:lint:ignore RPC_RESPONSE_STANDARD_NAME
+        buf:lint:ignore RPC_REQUEST_RESPONSE_UNIQUE
+        """
+
+    @_abc_1.abstractmethod
+    def StartCounterfactual(
+        self,
+        request: _detection_counterfactual_pb2.StartCounterfactualRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_operations_pb2.Operation, _abc.Awaitable[_operations_pb2.Operation]]:
+        """Tests each hit with each of its 20 blocks filled with noise, as a job.
+        JobService.StreamResults gives one ImageCounterfactuals an image.
+        buf:lint:ignore RPC_RESPONSE_STANDARD_NAME
+        buf:lint:ignore RPC_REQUEST_RESPONSE_UNIQUE
+        """
+
+    @_abc_1.abstractmethod
+    def StartAudit(
+        self,
+        request: _detection_audit_pb2.StartAuditRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_operations_pb2.Operation, _abc.Awaitable[_operations_pb2.Operation]]:
+        """Finds where and why the detector fails on labelled images, as a job.
+        JobService.StreamResults gives one ImageAudit an image.
         buf:lint:ignore RPC_RESPONSE_STANDARD_NAME
         buf:lint:ignore RPC_REQUEST_RESPONSE_UNIQUE
         """
