@@ -1,1 +1,1 @@
-"""Statistical tests, power, and the scoring of responses."""
+"""Statistical tests, power, and the scoring of responses. docs/stats.md describes the library."""

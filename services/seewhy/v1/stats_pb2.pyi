@@ -167,7 +167,7 @@ class AnovaResponse(_message.Message):
 
     @_builtins.property
     def options(self) -> _stats_options_pb2.AnovaOptions:
-        """The options in force, with columns named as the table names them."""
+        """The options in force."""
 
     @_builtins.property
     def provenance(self) -> _common_pb2.Provenance:
