@@ -1,26 +1,51 @@
 #!/usr/bin/env bash
-# Gets what the tests and `make stack` run beside Python: Redis, Chromium and Triton.
+# Gets what the tests and `make stack` run beside Python: Redis, Chromium and Triton, and the
+# programs that check the deployment files. Those that are not system packages go in .tools.
 set -euo pipefail
 
 wanted=()
 command -v redis-server >/dev/null || wanted+=(redis-server)
 command -v chromium >/dev/null || wanted+=(chromium fonts-dejavu-core)
 command -v strace >/dev/null || wanted+=(strace)
+command -v openssl >/dev/null || wanted+=(openssl)
+command -v npm >/dev/null || wanted+=(nodejs npm)
+[[ -x /usr/sbin/dnsmasq ]] || wanted+=(dnsmasq-base)
 .venv/bin/python -c "import cv2" 2>/dev/null || wanted+=(libgl1 libglib2.0-0)
-if ((${#wanted[@]})); then
+if ((${#wanted[@]})) || [[ ! -d .tools/debian ]]; then
   if command -v apt-get >/dev/null; then
     as_root=()
     ((EUID == 0)) || as_root=(sudo)
     "${as_root[@]}" apt-get update -qq
     "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
       apt-get install -qq --yes --no-install-recommends "${wanted[@]}" >/dev/null
+    # Unpacked, since installing Prometheus would start it. Later Debians ship promtool apart.
+    mkdir -p .tools/debs
+    (cd .tools/debs && apt-get download -qq prometheus $(apt-cache pkgnames promtool) 2>/dev/null)
+    for package in .tools/debs/*.deb; do dpkg-deb --extract "$package" .tools/debian; done
+    rm -r .tools/debs
   else
-    echo "Install ${wanted[*]} to run every test; those that need them will skip." >&2
+    echo "Install prometheus ${wanted[*]} to run every test; those that need them will skip." >&2
   fi
 fi
 
+if [[ ! -d .tools/conda ]]; then
+  if command -v micromamba >/dev/null; then
+    micromamba create --quiet --yes --prefix .tools/conda --override-channels -c conda-forge \
+      docker-compose=5 etcd=3.4 grpcurl=1.9 kubernetes-client=1.34 kubernetes-server=1.34 nginx=1.31
+  else
+    echo "Install micromamba to run every test; those of the deployment files will skip." >&2
+  fi
+fi
+mkdir -p .tools/bin
+for program in /usr/sbin/dnsmasq "$PWD"/.tools/debian/usr/bin/{prometheus,promtool} \
+  "$PWD"/.tools/conda/{bin/{docker-compose,etcd,grpcurl,kubectl,kube-apiserver},sbin/nginx}; do
+  [[ ! -x "$program" ]] || ln -sf "$program" .tools/bin/
+done
+if command -v npm >/dev/null; then
+  npm install --silent --no-audit --no-fund --no-package-lock --ignore-scripts --prefix docs/examples
+fi
+
 # NVIDIA's wheel holds the real server. It pins NumPy 1, so it stays outside the environment.
-mkdir -p .tools
 if [[ "$(uname -sm)" == "Linux x86_64" && ! -d .tools/triton/pytriton ]]; then
   .venv/bin/pip install --quiet --disable-pip-version-check --no-deps --target .tools/triton \
     nvidia-pytriton==0.7.0

@@ -2,8 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from functools import partial, partialmethod
+from functools import partial
 from pathlib import Path
 from typing import Any, Self, TypeVar, cast
 
@@ -12,9 +11,9 @@ from google.longrunning import operations_pb2_grpc
 from google.longrunning import operations_proto_pb2 as operations
 from google.protobuf.duration_pb2 import Duration
 from google.protobuf.message import Message
-from google.rpc.status_pb2 import Status
 
-from seewhy.errors import InvalidInputError, SeewhyError, UnavailableError
+from seewhy.channels import TypedChannel, open_channel
+from seewhy.errors import InvalidInputError, OverloadedError, SeewhyError, UnavailableError
 from seewhy.settings import MIB, Settings, load_settings
 from seewhy.status import to_error
 from seewhy.v1 import (
@@ -34,21 +33,22 @@ class Client:
     """Connects to HOST:PORT. `seewhy.stack.embedded` gives one that needs no server.
 
     Each attribute is a generated stub: `client.detection.Explain(request, timeout=30)`.
+    The settings give the token and TLS. A call that a full server refuses is made again for
+    `busy_seconds` (default: SEEWHY_PATIENCE_SECONDS), or until its own timeout.
     """
 
-    def __init__(self, address: str, settings: Settings | None = None) -> None:
+    def __init__(
+        self,
+        address: str,
+        settings: Settings | None = None,
+        busy_seconds: float | None = None,
+        on_busy: Callable[[OverloadedError], object] = lambda _: None,
+    ) -> None:
         self.settings = settings or load_settings()
-        self.channel = grpc.insecure_channel(
-            address,
-            options=[
-                ("grpc.max_receive_message_length", self.settings.max_message_bytes),
-                ("grpc.max_send_message_length", self.settings.max_message_bytes),
-                ("grpc.max_reconnect_backoff_ms", 2000),
-                # A web proxy in the environment is no place for faces and gaze.
-                ("grpc.enable_http_proxy", 0),
-            ],
-        )
-        typed = cast(grpc.Channel, _TypedChannel(self.channel, address))
+        self.channel = open_channel(address, self.settings)
+        patience = self.settings.patience_seconds if busy_seconds is None else busy_seconds
+        self._typed = TypedChannel(self.channel, address, self.settings, patience, on_busy)
+        typed = cast(grpc.Channel, self._typed)
         self.detection = detection_pb2_grpc.DetectionServiceStub(typed)
         self.face = face_pb2_grpc.FaceServiceStub(typed)
         self.gaze = gaze_pb2_grpc.GazeServiceStub(typed)
@@ -65,6 +65,11 @@ class Client:
 
     def upload(self, files: Iterable[tuple[str, Path | bytes]]) -> str:
         """Stream named files to the store, and return the upload's name for a Start call."""
+        if isinstance(files, Iterator):
+            return self._upload(files)
+        return self._typed.patiently(lambda _: self._upload(files))
+
+    def _upload(self, files: Iterable[tuple[str, Path | bytes]]) -> str:
         failures: list[SeewhyError] = []
 
         def pieces() -> Iterator[jobs_pb2.UploadRequest]:
@@ -110,7 +115,7 @@ class Client:
             yield unpack(item.result, kind)
 
     def list_jobs(self) -> Iterator[operations.Operation]:
-        """Every job, newest first."""
+        """This caller's jobs, newest first."""
         request = operations.ListOperationsRequest()
         while True:
             page = self.operations.ListOperations(request)
@@ -141,43 +146,3 @@ def _pieces(source: Path | bytes) -> Iterator[bytes]:
     else:
         with source.open("rb") as file:
             yield from iter(partial(file.read, MIB), b"")
-
-
-class _TypedChannel:
-    """As much of a channel as stubs use, with gRPC's errors turned into ours."""
-
-    def __init__(self, channel: grpc.Channel, address: str) -> None:
-        self._channel, self._address = channel, address
-
-    def _method(self, shape: str, *args: Any, **kwargs: Any) -> Callable[..., Any]:
-        method = getattr(self._channel, shape)(*args, **kwargs)
-
-        def call(*args: Any, **kwargs: Any) -> Any:
-            with self._typed_errors():
-                return method(*args, **kwargs)
-
-        def stream(*args: Any, **kwargs: Any) -> Iterator[Any]:
-            with self._typed_errors():
-                yield from method(*args, **kwargs)
-
-        return stream if shape == "unary_stream" else call
-
-    unary_unary = partialmethod(_method, "unary_unary")
-    unary_stream = partialmethod(_method, "unary_stream")
-    stream_unary = partialmethod(_method, "stream_unary")
-
-    @contextmanager
-    def _typed_errors(self) -> Iterator[None]:
-        try:
-            yield
-        except grpc.RpcError as error:
-            call = cast(grpc.Call, error)
-            detail = dict(call.trailing_metadata() or ()).get("grpc-status-details-bin")
-            if isinstance(detail, bytes):
-                raise to_error(Status.FromString(detail)) from None
-            cause = {
-                grpc.StatusCode.UNAVAILABLE: "no answer; is `seewhy serve` running there?",
-                grpc.StatusCode.UNIMPLEMENTED: "this server does not run that service",
-            }.get(call.code(), call.details())
-            status = Status(code=call.code().value[0], message=f"{self._address}: {cause}")
-            raise to_error(status) from None

@@ -17,6 +17,10 @@ class NotFoundError(InvalidInputError):
     """No model, job or upload has this name."""
 
 
+class UnauthenticatedError(InvalidInputError):
+    """The server needs a token or certificate that the caller did not give."""
+
+
 class NotReadyError(SeewhyError):
     """The call is valid, but not in the present state, as when a job has not ended."""
 
@@ -27,6 +31,10 @@ class UnavailableError(SeewhyError):
 
 class DownloadError(UnavailableError):
     """A model is not present, and its publisher cannot be reached."""
+
+
+class OverloadedError(UnavailableError):
+    """A server or queue is full. Nothing was done, so the call can safely be made again."""
 
 
 class StorageError(SeewhyError):

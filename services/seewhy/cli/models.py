@@ -27,18 +27,22 @@ def list_models(server: Server = None, as_json: Json = False) -> None:
 
 @app.command()
 def pull(
-    name: Annotated[str, typer.Argument(help="A name from `seewhy models list`.")] = "yolov5s",
+    names: Annotated[
+        list[str] | None, typer.Argument(help="Names from `seewhy models list`. Default: yolov5s.")
+    ] = None,
     server: Server = None,
     as_json: Json = False,
 ) -> None:
-    """Download a model from its publisher, unless it is present."""
+    """Download models from their publishers, unless they are present."""
     from seewhy.cli.output import print_json, print_table
     from seewhy.cli.session import connect
     from seewhy.v1.models_pb2 import PullModelRequest
 
     with connect(server) as session:
-        response = session.client.models.PullModel(PullModelRequest(name=name))
+        requests = (PullModelRequest(name=name) for name in names or ["yolov5s"])
+        responses = list(map(session.client.models.PullModel, requests))
     if as_json:
-        print_json(response)
+        for response in responses:
+            print_json(response)
     else:
-        print_table(("model", "sha256"), [(response.model.name, response.sha256)])
+        print_table(("model", "sha256"), [(r.model.name, r.sha256) for r in responses])

@@ -11,14 +11,20 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from seewhy.addresses import split_address
 from seewhy.errors import InvalidInputError
 
 _log = logging.getLogger(__name__)
-_GRACE_SECONDS = 25
 
 Metrics = Annotated[
     str,
     Option(metavar="HOST:PORT", help="Where Prometheus scrapes. Port 0 takes a free one."),
+]
+Probes = Annotated[
+    str | None,
+    Option(
+        "--health", metavar="HOST:PORT", help="Answer /live, /ready and /health over HTTP here."
+    ),
 ]
 
 
@@ -28,31 +34,45 @@ def serve(
         str, Option(metavar="HOST:PORT", help="Where to listen. Port 0 takes a free one.")
     ] = "127.0.0.1:50051",
     metrics: Metrics = "127.0.0.1:0",
+    health: Probes = None,
 ) -> None:
-    """Run services over gRPC until stopped. The first log line gives the addresses."""
+    """Run services over gRPC until stopped. The `ready` line of the log gives the addresses.
+
+    Beyond loopback it needs credentials and TLS: see docs/access.md.
+    """
     from prometheus_client import REGISTRY
 
     from seewhy import stack
     from seewhy.jobs.janitor import Janitor
+    from seewhy.monitoring.health import serve_health
     from seewhy.monitoring.logs import start_logging
     from seewhy.monitoring.metrics import QueueDepth, serve_metrics
+    from seewhy.serving.access import access_for
     from seewhy.settings import load_settings
 
     settings, names = load_settings(), list(dict.fromkeys(services or stack.SERVICES))
+    listen = "{}:{}".format(*split_address("--listen", listen))
+    access = access_for(listen, settings)
     start_logging(settings.log_level)
     stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
     with closing(stack.make_runner(settings)) as runner:
         REGISTRY.register(QueueDepth(lambda: {name: runner.depth(name) for name in names}))
-        metrics = serve_metrics(metrics, REGISTRY)
-        server = stack.start_server(names, _with_host(listen), runner)
+        facts = {"services": names, "metrics": serve_metrics(metrics, REGISTRY)}
+        if settings.redis_url:
+            runner.only_queues = names
+        server = stack.start_server(names, listen, runner, access)
+        REGISTRY.register(server.health)
+        if health:
+            facts["health"] = serve_health(health, server.health)
         Janitor(runner, resume=True).start()
-        _log.info("ready", extra={"services": names, "listen": server.address, "metrics": metrics})
+        _log.info("ready", extra={**facts, "listen": server.address})
         # Another thread may receive the signal, and then only a timeout wakes this one.
         while not stop.wait(0.2):
             pass
-        server.stop(_GRACE_SECONDS)
+        _log.info("stopping")
+        server.stop(settings.grace_seconds, settings.drain_seconds)
 
 
 def worker(
@@ -67,6 +87,7 @@ def worker(
         ),
     ] = None,
     metrics: Metrics = "127.0.0.1:0",
+    health: Probes = None,
 ) -> None:
     """Run queued jobs from the Redis at SEEWHY_REDIS_URL until stopped."""
     with TemporaryDirectory(prefix="seewhy-metrics-") as folder:
@@ -86,11 +107,4 @@ def worker(
         settings = settings.model_copy(update={"threads": max(1, settings.threads // processes)})
         start_logging(settings.log_level)
         runner = CeleryRunner(url, settings, partial(stack.find_kind, settings))
-        run_worker(runner, names, processes, metrics)
-
-
-def _with_host(listen: str) -> str:
-    host, _, port = listen.rpartition(":")
-    if not port.isdecimal() or int(port) > 65535:
-        raise InvalidInputError(f"--listen {listen} is not HOST:PORT, such as 127.0.0.1:50051")
-    return f"{host or '127.0.0.1'}:{port}"
+        run_worker(runner, names, processes, metrics, health)

@@ -1,9 +1,11 @@
 """A command's connection to the services, and its way of following a job."""
 
+import math
 import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cache
 
 from google.longrunning.operations_proto_pb2 import Operation
 from rich.console import Console
@@ -86,7 +88,8 @@ def connect(
     """Reach `server`, or else run these services embedded."""
     settings = settings or load_settings()
     if server:
-        with Client(server, settings) as client:
+        say_once = cache(lambda: say(f"{server} is busy; waiting for a turn. Ctrl-C gives up."))
+        with Client(server, settings, math.inf, lambda _: say_once()) as client:
             yield Session(client, server)
     else:
         from seewhy.stack import embedded

@@ -4,6 +4,7 @@ import threading
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from urllib.parse import quote, urlsplit
 
 from celery import Celery, Task
 from google.longrunning.operations_proto_pb2 import Operation
@@ -12,7 +13,7 @@ from redis import Redis, RedisError
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from seewhy.errors import NotReadyError, SeewhyError, UnavailableError
+from seewhy.errors import InvalidInputError, NotReadyError, SeewhyError, UnavailableError
 from seewhy.jobs.job import Job
 from seewhy.jobs.kind import FindKind
 from seewhy.jobs.runner import Runner
@@ -26,6 +27,7 @@ _SOCKET = {"socket_timeout": 5, "socket_connect_timeout": 3}
 class CeleryRunner(Runner):
     def __init__(self, url: str, settings: Settings, find_kind: FindKind) -> None:
         super().__init__(settings, find_kind)
+        url = _with_password(url, settings)
         self._redis = Redis.from_url(url, retry=Retry(NoBackoff(), 1), **_SOCKET)
         self.app = _celery_app(url, settings)
 
@@ -129,6 +131,18 @@ def _key(job: Job, *parts: str | int) -> str:
 def _prefix(job_id: str, created: float) -> str:
     # A request id gives the same job id after a delete, so the time tells the two jobs apart.
     return f"seewhy:{job_id}:{created}:"
+
+
+def _with_password(url: str, settings: Settings) -> str:
+    if not settings.redis_password_file:
+        return url
+    try:
+        password = quote(settings.redis_password_file.read_bytes().strip(), safe="")
+    except OSError as error:
+        raise InvalidInputError(f"SEEWHY_REDIS_PASSWORD_FILE: {error.strerror}") from None
+    parts = urlsplit(url)
+    host = parts.netloc.rpartition("@")[2]
+    return parts._replace(netloc=f"{parts.username or ''}:{password}@{host}").geturl()
 
 
 def _celery_app(url: str, settings: Settings) -> Celery:

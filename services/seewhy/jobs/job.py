@@ -23,11 +23,12 @@ from google.rpc import code_pb2
 from google.rpc.status_pb2 import Status
 
 from seewhy.errors import NotFoundError, NotReadyError, StorageError
+from seewhy.jobs.callers import LOCAL
 from seewhy.jobs.store import Store
 from seewhy.jobs.uploads import Upload
 from seewhy.v1.jobs_pb2 import JobMetadata
 
-FORMAT = 1
+FORMAT = 2
 _MessageT = TypeVar("_MessageT", bound=Message)
 
 
@@ -42,6 +43,8 @@ class Record:
     request_id: str
     created: float
     keep_seconds: float
+    # Format 1 has no caller.
+    caller: str = LOCAL
 
 
 @dataclass(frozen=True)
@@ -54,7 +57,7 @@ class Job:
     def load(cls, store: Store, job_id: str) -> "Job":
         stored = store.read_if_present(f"jobs/{job_id}/job.json")
         if stored is None:
-            raise NotFoundError(f"there is no job operations/{job_id}; it may have expired")
+            raise no_such_job(job_id)
         fields = json.loads(stored)
         if fields.pop("format") > FORMAT:
             raise NotReadyError(f"a later seewhy made operations/{job_id}; upgrade to read it")
@@ -76,7 +79,7 @@ class Job:
 
     @property
     def upload(self) -> Upload:
-        return Upload(self.store, self.record.upload)
+        return Upload(self.store, self.record.upload, self.record.caller)
 
     def key(self, *parts: str | int) -> str:
         return "/".join(map(str, ("jobs", self.id, *parts)))
@@ -184,6 +187,10 @@ class Job:
         metadata = JobMetadata(kind=self.record.kind)
         metadata.create_time.FromNanoseconds(int(self.record.created * 1e9))
         return metadata
+
+
+def no_such_job(job_id: str) -> NotFoundError:
+    return NotFoundError(f"there is no job operations/{job_id}; it may have expired")
 
 
 def pack_results(results: Iterable[Message]) -> bytes:

@@ -1,7 +1,9 @@
 """What a service, or its caller, can do with jobs."""
 
 import hashlib
+import hmac
 import re
+import threading
 import time
 import uuid
 from contextlib import suppress
@@ -16,23 +18,28 @@ from seewhy.errors import (
     InvalidInputError,
     NotFoundError,
     NotReadyError,
+    OverloadedError,
     SeewhyError,
 )
-from seewhy.jobs.job import Job, Record
+from seewhy.jobs.callers import LOCAL, current_caller
+from seewhy.jobs.job import Job, Record, no_such_job
 from seewhy.jobs.runner import Runner
 from seewhy.jobs.uploads import Upload
 from seewhy.status import to_status
 
 
 class Jobs:
-    def __init__(self, runner: Runner) -> None:
+    """The jobs of the caller in hand. Another's job is answered for as one that does not exist."""
+
+    def __init__(self, runner: Runner, max_queued_shards: int | None = None) -> None:
         self.runner, self.store = runner, runner.store
+        self._max_queued_shards, self._leaving = max_queued_shards, threading.Event()
 
     def start(
         self, kind: str, request: Message, upload: str = "", request_id: str = ""
     ) -> Operation:
         """Accept a job. `request` is what its shards read, without upload name or request id."""
-        job_id = _digest(request_id.encode()) if request_id else uuid.uuid4().hex
+        job_id = _job_id(request_id) if request_id else uuid.uuid4().hex
         if not self.store.has(f"jobs/{job_id}/job.json"):
             job = Job(self.store, job_id, self._record(kind, request, upload))
             if self._accept(job, request):
@@ -41,20 +48,28 @@ class Jobs:
 
     def check_queue(self, kind: str) -> None:
         """Raise `UnavailableError` if a job of this kind could not be queued now."""
-        self.runner.depth(kind.partition(".")[0])
+        depth = self.runner.depth(queue := kind.partition(".")[0])
+        if self._max_queued_shards and depth >= self._max_queued_shards:
+            raise OverloadedError(
+                f"the {queue} queue is full, with {depth:,} shards waiting; try again later, "
+                "add workers, or raise SEEWHY_MAX_QUEUED_SHARDS"
+            )
 
     def find(self, name: str) -> Job:
         """The job named "operations/ID"."""
         if not (match := re.fullmatch(r"operations/([0-9a-f]{32})", name)):
             raise NotFoundError(f"there is no job {name!r}; a job's name is operations/ID")
-        return Job.load(self.store, match[1])
+        job = Job.load(self.store, match[1])
+        if job.record.caller != current_caller():
+            raise no_such_job(job.id)
+        return job
 
     def all(self) -> list[Job]:
         """Newest first."""
         jobs = []
         for job_id in self.store.names("jobs"):
             with suppress(NotFoundError, NotReadyError):
-                jobs.append(Job.load(self.store, job_id))
+                jobs.append(self.find(f"operations/{job_id}"))
         return sorted(jobs, key=lambda job: -job.record.created)
 
     def operation(self, job: Job) -> Operation:
@@ -71,11 +86,15 @@ class Jobs:
             self.runner.resume(job)
         while not job.is_over() and not self.runner.noted_ending(job):
             waited = time.monotonic() - start
-            if waited >= seconds:
+            if waited >= seconds or self._leaving.is_set():
                 break
             checkpoint()
             time.sleep(min(0.02 + waited / 10, 0.5, seconds - waited))
         return self.operation(self.find(job.name))
+
+    def end_waits(self) -> None:
+        """Have every wait return now, so that its caller can ask another server."""
+        self._leaving.set()
 
     def cancel(self, job: Job) -> None:
         job.end(job.ended_with(to_status(CancelledError("the job was cancelled"))))
@@ -92,6 +111,7 @@ class Jobs:
             request_id=get_contextvars().get("request_id", ""),
             created=time.time(),
             keep_seconds=self.runner.settings.result_days * 86_400,
+            caller=current_caller(),
         )
 
     def _upload_digest(self, upload: str) -> str:
@@ -116,7 +136,7 @@ class Jobs:
         return True
 
     def _same_job(self, job_id: str, kind: str, request: Message, upload: str) -> Job:
-        job = Job.load(self.store, job_id)
+        job = self.find(f"operations/{job_id}")
         is_new_upload = upload not in ("", job.record.upload)
         asked = self._record(kind, request, upload if is_new_upload else "")
         if asked.request_digest != job.record.request_digest or (
@@ -128,6 +148,13 @@ class Jobs:
         if is_new_upload and (spare := Upload(self.store, upload)).owner() in (None, job_id):
             spare.delete()
         return job
+
+
+def _job_id(request_id: str) -> str:
+    """Callers that choose the same request id get different jobs."""
+    if (caller := current_caller()) == LOCAL:
+        return _digest(request_id.encode())
+    return hmac.new(caller.encode(), request_id.encode(), "sha512").hexdigest()[:32]
 
 
 def _digest(data: bytes) -> str:

@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 
 from google.longrunning.operations_proto_pb2 import Operation
@@ -33,6 +33,8 @@ class Runner(ABC):
         self.settings, self.find_kind = settings, find_kind
         self.store = Store(settings.data_dir)
         self.stopping = threading.Event()
+        # The queues whose jobs this process may plan, if it need not have every service's code.
+        self.only_queues: Collection[str] | None = None
 
     @abstractmethod
     def is_sent(self, job: Job, stage: int) -> bool:
@@ -77,6 +79,8 @@ class Runner(ABC):
         """Pick up a job that has not ended, whatever befell it."""
         if noted := self.noted_ending(job):
             job.end(noted)
+            return
+        if self.only_queues is not None and job.queue not in self.only_queues:
             return
         try:
             self.advance(job)

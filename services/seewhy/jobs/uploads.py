@@ -6,10 +6,11 @@ import re
 import uuid
 from collections.abc import Iterable
 from contextlib import AbstractContextManager, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import IO
 
 from seewhy.errors import InvalidInputError, LimitError, NotFoundError, SeewhyError
+from seewhy.jobs.callers import LOCAL, current_caller
 from seewhy.jobs.store import Store
 from seewhy.settings import Settings
 
@@ -23,12 +24,15 @@ class UploadedFile:
 
 @dataclass(frozen=True)
 class Upload:
+    """To anyone but the caller that sent it, `files` says that it does not exist."""
+
     store: Store
     name: str
+    caller: str = field(default_factory=current_caller)
 
     def files(self) -> list[UploadedFile]:
         listing = None
-        if re.fullmatch(r"uploads/[0-9a-f]{32}", self.name):
+        if re.fullmatch(r"uploads/[0-9a-f]{32}", self.name) and self._sender() == self.caller:
             listing = self.store.read_if_present(f"{self.name}/files.json")
         if listing is None:
             raise NotFoundError(f"there is no upload {self.name!r}; upload the files again")
@@ -56,6 +60,9 @@ class Upload:
     def delete(self) -> None:
         self.store.remove(self.name)
 
+    def _sender(self) -> str:
+        return (self.store.read_if_present(f"{self.name}/caller") or LOCAL.encode()).decode()
+
 
 def receive(
     store: Store, files: Iterable[tuple[str, Iterable[bytes]]], settings: Settings
@@ -72,6 +79,8 @@ def receive(
                 )
             stored.append(_receive_file(upload, index, name, pieces, room))
             room -= stored[-1].size
+        if upload.caller != LOCAL:
+            store.write(f"{upload.name}/caller", upload.caller.encode())
         store.write(f"{upload.name}/files.json", json.dumps([*map(asdict, stored)]).encode())
     except BaseException:
         with suppress(SeewhyError):

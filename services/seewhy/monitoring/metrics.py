@@ -2,16 +2,20 @@
 
 from collections.abc import Callable, Iterator, Mapping
 
-from prometheus_client import CollectorRegistry, Counter, Histogram, start_http_server
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, start_http_server
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
+from seewhy.addresses import split_address
 from seewhy.errors import InvalidInputError, UnavailableError
 
 _SECONDS = (0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300)
 
 CALLS = Counter("seewhy_calls", "gRPC calls that have ended.", ["method", "code"])
 CALL_SECONDS = Histogram("seewhy_call_seconds", "Time a call took.", ["method"], buckets=_SECONDS)
+CALLS_IN_HAND = Gauge(
+    "seewhy_calls_in_hand", "gRPC calls that run or wait.", multiprocess_mode="livesum"
+)
 SHARDS = Counter("seewhy_shards", "Shards that have ended.", ["kind", "code"])
 SHARD_SECONDS = Histogram("seewhy_shard_seconds", "Time a shard took.", ["kind"], buckets=_SECONDS)
 MODEL_SECONDS = Histogram(
@@ -37,11 +41,11 @@ class QueueDepth(Collector):
 
 def serve_metrics(address: str, registry: CollectorRegistry) -> str:
     """Answer scrapes at HOST:PORT, and return that address with port 0 resolved."""
-    host, _, port = address.rpartition(":")
+    host, port = split_address("--metrics", address)
     try:
-        server, _ = start_http_server(int(port), host.strip("[]") or "127.0.0.1", registry)
-    except (OSError, ValueError, OverflowError) as error:
+        server, _ = start_http_server(port, host.strip("[]"), registry)
+    except OSError as error:
         raise InvalidInputError(
             f"cannot serve metrics at {address} ({error}); give --metrics a free HOST:PORT"
         ) from None
-    return f"{host or '127.0.0.1'}:{server.server_port}"
+    return f"{host}:{server.server_port}"

@@ -1,78 +1,111 @@
-"""What happens around every call: request id, cancellation, error mapping, log and metrics."""
+"""What happens around every call: access, admission, cancellation, errors, log and metrics."""
 
 import logging
 import re
 import time
 import uuid
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import grpc
 from google.rpc.code_pb2 import Code
+from grpc_health.v1 import health
 from structlog.contextvars import bound_contextvars
 
 from seewhy.cancellation import cancelled_when, checkpoint
-from seewhy.errors import CancelledError, SeewhyError
+from seewhy.errors import CancelledError, InvalidInputError, OverloadedError, SeewhyError
+from seewhy.jobs.callers import acting_for
 from seewhy.monitoring.metrics import CALL_SECONDS, CALLS
+from seewhy.serving.access import Access
+from seewhy.serving.admission import Admission, Turn
 from seewhy.status import to_status
 
 _log = logging.getLogger(__name__)
 _CODES = {code.value[0]: code for code in grpc.StatusCode}
-_HANDLERS = {
-    "unary_unary": grpc.unary_unary_rpc_method_handler,
-    "unary_stream": grpc.unary_stream_rpc_method_handler,
-    "stream_unary": grpc.stream_unary_rpc_method_handler,
-    "stream_stream": grpc.stream_stream_rpc_method_handler,
-}
 
 
 class CallInterceptor(grpc.ServerInterceptor):
+    """`admissions` has the limit that each service's calls are under, by the service's name."""
+
+    def __init__(self, access: Access, admissions: Mapping[str, Admission]) -> None:
+        self._access, self._admissions = access, admissions
+
     def intercept_service(
         self, continuation: Callable[[grpc.HandlerCallDetails], Any], details: Any
     ) -> Any:
-        handler = continuation(details)
-        # Health and reflection are gRPC's own, and probes would flood the log.
-        if handler is None or details.method.startswith("/grpc."):
+        handler, method = continuation(details), details.method.lstrip("/")
+        # Health checks must get through when the server is full, and would flood the log.
+        is_check = method.startswith(f"{health.SERVICE_NAME}/")
+        if handler is None or (is_check and self._access.accepts(details.invocation_metadata)):
             return handler
-        shape = next(shape for shape in _HANDLERS if getattr(handler, shape))
-        behaviour, method = getattr(handler, shape), details.method.lstrip("/")
-
-        def answer(request: Any, context: grpc.ServicerContext) -> Any:
-            with _call(method, context):
-                return behaviour(request, context)
-
-        def stream(request: Any, context: grpc.ServicerContext) -> Iterator[Any]:
-            with _call(method, context):
-                yield from behaviour(request, context)
-
-        return _HANDLERS[shape](
-            stream if handler.response_streaming else answer,
-            handler.request_deserializer,
-            handler.response_serializer,
+        behaviour = (
+            handler.unary_unary
+            or handler.unary_stream
+            or handler.stream_unary
+            or handler.stream_stream
         )
+
+        def run(requests: Iterator[Any], context: grpc.ServicerContext, turn: Turn) -> Any:
+            request = requests if handler.request_streaming else _only(requests)
+            turn.has_request = True
+            return behaviour(request, context)
+
+        def answer(requests: Iterator[Any], context: grpc.ServicerContext) -> Any:
+            with self._admitted(method, context) as turn:
+                return run(requests, context, turn)
+
+        def stream(requests: Iterator[Any], context: grpc.ServicerContext) -> Iterator[Any]:
+            with self._admitted(method, context) as turn:
+                yield from run(requests, context, turn)
+
+        # Taken as a stream, a request is read only when its turn comes. So a stranger's message,
+        # a refused one and one that waits all stay out of memory.
+        codecs = handler.request_deserializer, handler.response_serializer
+        if handler.response_streaming:
+            return grpc.stream_stream_rpc_method_handler(stream, *codecs)
+        return grpc.stream_unary_rpc_method_handler(answer, *codecs)
+
+    @contextmanager
+    def _admitted(self, method: str, context: grpc.ServicerContext) -> Iterator[Turn]:
+        admission, facts = self._admissions.get(method.partition("/")[0]), {"method": method}
+        with _call(facts, context):
+            facts["caller"] = caller = self._access.caller(context)
+            waiting = admission.turn(context) if admission else nullcontext(Turn())
+            with acting_for(caller), waiting as turn:
+                yield turn
+
+
+def _only(requests: Iterator[Any]) -> Any:
+    if (request := next(requests, None)) is None:
+        raise InvalidInputError("the call has no request, or one past SEEWHY_MAX_MESSAGE_BYTES")
+    return request
 
 
 @contextmanager
-def _call(method: str, context: grpc.ServicerContext) -> Iterator[None]:
+def _call(facts: dict[str, str], context: grpc.ServicerContext) -> Iterator[None]:
     request_id, start = _request_id(context), time.perf_counter()
     failure: SeewhyError | None = None
+    is_dropped = False
     with bound_contextvars(request_id=request_id), cancelled_when(lambda: not context.is_active()):
         try:
             checkpoint()
             yield
         except SeewhyError as error:
             failure = error
-        except (GeneratorExit, grpc.RpcError):
+        except (GeneratorExit, grpc.RpcError) as error:
             failure = CancelledError("the caller has gone")
+            is_dropped = isinstance(error, GeneratorExit)
         except Exception:
             _log.exception("unexpected error")
             failure = SeewhyError(f"internal error; the log has it under request {request_id}")
         status = to_status(failure) if failure else None
         code, seconds = Code.Name(status.code) if status else "OK", time.perf_counter() - start
-        CALLS.labels(method, code).inc()
-        CALL_SECONDS.labels(method).observe(seconds)
-        _log.info("call", extra={"method": method, "code": code, "seconds": round(seconds, 4)})
+        CALLS.labels(facts["method"], code).inc()
+        # Refusals take no time, and would make an overloaded server look quick.
+        if not isinstance(failure, OverloadedError):
+            CALL_SECONDS.labels(facts["method"]).observe(seconds)
+        _log.info("call", extra={**facts, "code": code, "seconds": round(seconds, 4)})
     trailers: list[tuple[str, Any]] = [("x-request-id", request_id)]
     if status:
         # Clients drop trailers of more than 8 KiB, and the error with them.
@@ -80,7 +113,8 @@ def _call(method: str, context: grpc.ServicerContext) -> Iterator[None]:
             status.message = f"{status.message[:400]} … {status.message[-200:]}"
         trailers.append(("grpc-status-details-bin", status.SerializeToString()))
     context.set_trailing_metadata(tuple(trailers))
-    if status and context.is_active():
+    # Aborting raises, which a stream of responses that gRPC has dropped must not.
+    if status and not is_dropped:
         context.abort(_CODES[status.code], status.message)
 
 

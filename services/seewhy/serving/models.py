@@ -11,7 +11,7 @@ from seewhy.v1 import models_pb2_grpc
 
 def model_service(settings: Settings) -> Service:
     add = models_pb2_grpc.add_ModelServiceServicer_to_server
-    return Service("seewhy.v1.ModelService", add, Models(settings))
+    return Service("seewhy.v1.ModelService", add, Models(settings), light=True)
 
 
 class Models(models_pb2_grpc.ModelServiceServicer):

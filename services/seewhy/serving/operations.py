@@ -1,6 +1,7 @@
 """The gRPC face of jobs: google.longrunning.Operations, uploads and results."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import groupby
 
 import grpc
@@ -23,11 +24,11 @@ _DEFAULT_PAGE, _LARGEST_PAGE = 100, 1000
 
 def job_services(jobs: Jobs) -> list[Service]:
     add_operations = operations_pb2_grpc.add_OperationsServicer_to_server
+    add_files = jobs_pb2_grpc.add_JobServiceServicer_to_server
+    light = partial(Service, light=True, on_stop=jobs.end_waits)
     return [
-        Service("google.longrunning.Operations", add_operations, Operations(jobs)),
-        Service(
-            "seewhy.v1.JobService", jobs_pb2_grpc.add_JobServiceServicer_to_server, Files(jobs)
-        ),
+        light("google.longrunning.Operations", add_operations, Operations(jobs)),
+        light("seewhy.v1.JobService", add_files, Files(jobs)),
     ]
 
 
