@@ -1,1 +1,1 @@
-"""Builds, presents and analyses a human study, as a client of the services."""
+"""Builds, presents, simulates and analyses a human study. It is a client of the services."""
