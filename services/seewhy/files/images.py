@@ -2,9 +2,10 @@
 
 import os
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from io import BytesIO
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -68,6 +69,17 @@ def read_image(path: Path | str, settings: Settings | None = None) -> NDArray[np
 
 def decode_image(name: str, data: bytes, settings: Settings) -> NDArray[np.uint8]:
     """As `read_image`, for a file's bytes."""
+    return _decode(name, data, settings, _pixels)
+
+
+def decode_grey(name: str, data: bytes, settings: Settings) -> NDArray[Any]:
+    """A grey picture's values, at their full depth."""
+    return _decode(name, data, settings, _grey_levels)
+
+
+def _decode(
+    name: str, data: bytes, settings: Settings, convert: Callable[[str, Image.Image], NDArray[Any]]
+) -> NDArray[Any]:
     check_byte_count(name, len(data), settings)
     too_large = LimitError(
         f"{name}: the image is past the limit of {settings.max_image_pixels / 1e6:g} megapixels; "
@@ -81,7 +93,7 @@ def decode_image(name: str, data: bytes, settings: Settings) -> NDArray[np.uint8
                 raise too_large
             image.load()
             ImageOps.exif_transpose(image, in_place=True)
-            return _pixels(name, image)
+            return convert(name, image)
     except (Image.DecompressionBombError, Image.DecompressionBombWarning):
         raise too_large from None
     except UnidentifiedImageError:
@@ -95,6 +107,15 @@ def decode_image(name: str, data: bytes, settings: Settings) -> NDArray[np.uint8
         raise InvalidInputError(
             f"{name}: the image is truncated or damaged ({error}); copy or save it again"
         ) from None
+
+
+def _grey_levels(name: str, image: Image.Image) -> NDArray[Any]:
+    if image.mode.startswith(("I", "F")):
+        return np.asarray(image)
+    pixels = _pixels(name, image)
+    if np.ptp(pixels, axis=2).any():
+        raise InvalidInputError(f"{name}: colours have no order; save the map in grey, or as .npy")
+    return pixels[..., 0]
 
 
 def _pixels(name: str, image: Image.Image) -> NDArray[np.uint8]:
