@@ -94,6 +94,19 @@ def test_a_table_as_people_save_it_gives_the_same_result(analyze, clean, tmp_pat
     assert json.loads(analyze(book, "--json")[1]) == expected
 
 
+def test_a_row_a_click_is_read_as_a_row_a_trial(study, clean, tmp_path, save):
+    table = [
+        {name: cell for name, cell in row.items() if name != "clicks"} | {"x": x, "y": y}
+        for row in clean
+        for x, y in json.loads(row["clicks"] or "[]") or [("", "")]
+    ]
+    by_click, by_trial = (
+        [(r.participant, r.trial, r.clicks, r.changed) for r in read_responses(path, study)]
+        for path in (save(tmp_path / "a.csv", table), save(tmp_path / "b.csv", clean))
+    )
+    assert by_click == by_trial and len(table) > len(clean)
+
+
 def test_ids_stay_text(analyze, clean, tmp_path, rows, browser):
     names = {"sim001": "007", "sim002": "7", "sim003": "=1+1", "sim004": MARKUP}
     table = [row | {"participant": names.get(who := row["participant"], who)} for row in clean]

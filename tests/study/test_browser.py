@@ -1,7 +1,6 @@
 """Whole sessions in Chromium, against the real command."""
 
 import json
-import os
 import subprocess
 import sys
 import time
@@ -91,8 +90,6 @@ def do(page, study, trial, condition):
         page.click(".switch")
     if trial.time != "post" and trial.task is not Task.DETECTION:
         assert shows(page, study, trial, first)
-    if folder := os.environ.get("STUDY_SCREENSHOTS"):
-        page.screenshot(path=f"{folder}/{window['width']}-{trial.task}.png")
     page.locator(".end").nth(-1 if trial.time == "post" else 0).click()
     page.wait_for_selector(".continue, .cross, .thanks")
 

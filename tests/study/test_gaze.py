@@ -76,6 +76,16 @@ def test_a_drifting_tracker_is_aligned_by_its_clocks(read, person, tmp_path, sav
     assert placed(read(timed(person, clock), [save(tmp_path / "c.csv", moments)])) == labels(person)
 
 
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [("P,5000,1.79917E+12", "rounded the time"), ("P,0,9000\nP,60000000,69000", "keep pace")],
+)
+def test_clocks_that_would_misplace_gaze_are_refused(tmp_path, rows, message):
+    (path := tmp_path / "c.csv").write_text(f"participant,tracker_ms,unix_ms\n{rows}\n")
+    with pytest.raises(InvalidInputError, match=message):
+        Clocks.read([path])
+
+
 def test_a_picture_shown_smaller_is_scaled_back(read, person):
     halved = {t: replace(r, place=(LEFT, TOP, 200, 112)) for t, r in person.responses.items()}
     found = read(timed(person), who=replace(person, responses=halved))

@@ -1,5 +1,6 @@
 """From a tracker's clock to the browser's, which is Unix time in milliseconds."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +14,8 @@ from seewhy.files.tables import read_table
 from seewhy.study.collection import person_key
 
 _COLUMNS = "participant", "tracker_ms", "unix_ms"
+_MOST_DRIFT, _READING_ERROR_MS = 0.01, 500
+_ROUNDED = re.compile(r"\d([.,]\d{1,8})?[eE]\+?\d+")
 
 
 @dataclass(frozen=True)
@@ -27,13 +30,28 @@ class Clocks:
         for path in paths:
             table = read_table(path, expected=_COLUMNS)
             who, *times = map(table.column, _COLUMNS)
+            if rounded := [
+                c for column in times for c in table.texts(column) if _ROUNDED.fullmatch(c)
+            ]:
+                raise InvalidInputError(
+                    f"{path}: a spreadsheet has rounded the time {rounded[0]}; save every digit"
+                )
             pairs = np.column_stack([table.numbers(column) for column in times]).tolist()
             for line, person, (tracker, unix) in zip(
                 table.lines, table.texts(who), pairs, strict=True
             ):
                 if not person or not np.isfinite(tracker + unix):
-                    raise InvalidInputError(f"{path}, line {line}: give {', '.join(_COLUMNS)}")
-                moments.setdefault(person_key(person), []).append((tracker, unix))
+                    raise InvalidInputError(
+                        f"{path}, line {line}: a cell is blank; give {', '.join(_COLUMNS)}"
+                    )
+                own = moments.setdefault(person_key(person), [])
+                own.append((tracker, unix))
+                span, gap = unix - own[0][1], (unix - tracker) - (own[0][1] - own[0][0])
+                if abs(gap) > _MOST_DRIFT * abs(span) + _READING_ERROR_MS:
+                    raise InvalidInputError(
+                        f"{path}, line {line}: the two clocks of {person} do not keep pace; "
+                        "give both in milliseconds, and from one unbroken recording"
+                    )
         return cls(moments)
 
     def to_unix(self, participant: str, times: NDArray[np.float64]) -> NDArray[np.float64]:

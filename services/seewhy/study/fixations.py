@@ -161,6 +161,8 @@ class _Sorter:
             return
         if self.dropped[_OFF_IMAGE]:
             remedy = "check where the pictures were on the screen (--screen, --shown-at)"
+        elif any(r.onset == r.offset for p in self.people.values() for r in p.responses.values()):
+            remedy = "trials end at their onset; if a spreadsheet rounded the times, restore them"
         elif self.dropped[_NO_TRIAL]:
             remedy = (
                 "name each picture's file in the stimulus column, as in A01-forward.jpg, or give "

@@ -2,8 +2,10 @@
 
 import json
 import math
+import unicodedata
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import chain, groupby
 from pathlib import Path
 from typing import TypeAlias, TypeVar
 
@@ -59,8 +61,9 @@ def write_responses(path: Path, study: Study, responses: Iterable[Response]) -> 
 
 def read_responses(path: Path, study: Study, max_rows: int = 10_000_000) -> list[Response]:
     table = read_table(path, expected=_REQUIRED, max_rows=max_rows)
+    is_by_click = not table.find("clicks") and table.find("x") is not None
     for name in _REQUIRED:
-        table.column(name)
+        table.column("y" if is_by_click and name == "clicks" else name)
     if other := set(_texts(table, "study")) - {"", study.record.id}:
         raise InvalidInputError(
             f"{path} was collected with {min(other)}, and {study.folder} is {study.record.id}; "
@@ -84,16 +87,30 @@ def read_responses(path: Path, study: Study, max_rows: int = 10_000_000) -> list
         people,
         _chosen(table, "condition", _CONDITIONS, "maps or control"),
         trials,
-        [_clicks(table, row, cell) for row, cell in enumerate(_texts(table, "clicks"))],
+        _single_clicks(table) if is_by_click else _listed_clicks(table),
         _chosen(table, "answer", _ANSWERS, "changed or unchanged"),
         _numbers(table, "onset"),
         _numbers(table, "offset"),
         [tuple(place) if ok else None for place, ok in zip(places.tolist(), known, strict=True)],
         [_switches(table, row, cell) for row, cell in enumerate(_texts(table, "switches"))],
-        [name_key(origin) == "simulated" for origin in _texts(table, "origin")],
+        [_key(origin) == "simulated" for origin in _texts(table, "origin")],
         strict=True,
     )
-    return [Response(*cells) for cells in columns]
+    responses = [Response(*cells) for cells in columns]
+    return _joined(responses) if is_by_click else responses
+
+
+def _joined(rows: Iterable[Response]) -> list[Response]:
+    """With a row a click, neighbouring rows make one trial."""
+    trials = groupby(rows, lambda r: (r.participant, r.condition, r.trial, r.changed))
+    return [
+        replace(own[0], clicks=tuple(chain.from_iterable(each.clicks for each in own)))
+        for own in (list(own) for _, own in trials)
+    ]
+
+
+def _key(cell: str) -> str:
+    return name_key(unicodedata.normalize("NFKC", cell))
 
 
 def _texts(table: Table, name: str) -> list[str]:
@@ -109,10 +126,22 @@ def _numbers(table: Table, name: str) -> list[float]:
 def _chosen(table: Table, name: str, choices: Mapping[str, _ValueT], wanted: str) -> list[_ValueT]:
     cells, values = _texts(table, name), {}
     for cell in dict.fromkeys(cells):
-        if name_key(cell) not in choices:
+        if _key(cell) not in choices:
             raise _fault(table, cells.index(cell), name, f"is {cell[:40]!r}; use {wanted}")
-        values[cell] = choices[name_key(cell)]
+        values[cell] = choices[_key(cell)]
     return [values[cell] for cell in cells]
+
+
+def _single_clicks(table: Table) -> list[tuple[Point, ...]]:
+    points = list(zip(_numbers(table, "x"), _numbers(table, "y"), strict=True))
+    for row, (x, y) in enumerate(points):
+        if math.isnan(x) != math.isnan(y):
+            raise _fault(table, row, "x or y", "is blank; give both, or neither for no click")
+    return [() if math.isnan(x) else ((x, y),) for x, y in points]
+
+
+def _listed_clicks(table: Table) -> list[tuple[Point, ...]]:
+    return [_clicks(table, row, cell) for row, cell in enumerate(_texts(table, "clicks"))]
 
 
 def _clicks(table: Table, row: int, cell: str) -> tuple[Point, ...]:
