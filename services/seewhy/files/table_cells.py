@@ -1,7 +1,13 @@
 """Numbers as people and spreadsheets spell them."""
 
+import math
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
 
 MISSING = frozenset({"", ".", "-", "na", "n/a", "#n/a", "nan", "null", "none"})
 
@@ -9,7 +15,54 @@ _GROUPED = {
     ".": re.compile(r"[+-]?[1-9]\d{0,2}([,' \u00a0\u202f’]\d{3})+(\.\d*)?"),  # noqa: RUF001
     ",": re.compile(r"[+-]?[1-9]\d{0,2}([.' \u00a0\u202f’]\d{3})+(,\d*)?"),  # noqa: RUF001
 }
-_PLAIN = {mark: re.compile(rf"[+-]?(\d+[{mark}]?\d*|[{mark}]\d+)([eE][+-]?\d+)?") for mark in ".,"}
+_PLAIN = {m: re.compile(rf"[+-]?(\d+([{m}]\d*)?|[{m}]\d+)([eE][+-]?\d+)?") for m in ".,"}
+_OTHER = {".": ",", ",": "."}
+_USUAL_BLANKS = dict.fromkeys(["", ".", "NA"], "nan")
+
+
+class CellError(ValueError):
+    """Its arguments are the cell, and what is wrong with it."""
+
+
+@dataclass(frozen=True)
+class Notation:
+    """What a table tells of its decimal mark, for cells such as 1,234 that could hold either."""
+
+    proven: frozenset[str] = frozenset()  # by its first rows
+    usual: str = ""  # in the countries that use its separator
+    is_typed: bool = False  # A workbook's numbers come to us with points.
+
+    def numbers(self, cells: Sequence[str]) -> NDArray[np.float64]:
+        """One column's, with NaN for blanks, ".", "NA" and the like."""
+        with suppress(ValueError):
+            return self._plain_numbers(cells)
+        texts = {cell: cell.strip() for cell in dict.fromkeys(cells)}
+        marks = self._marks(texts.values())
+        values = {cell: _number(cell, text, marks) for cell, text in texts.items()}
+        return np.fromiter(map(values.__getitem__, cells), np.float64, len(cells))
+
+    def _plain_numbers(self, cells: Sequence[str]) -> NDArray[np.float64]:
+        mark = "." if self.is_typed else "".join(self.proven) if len(self.proven) == 1 else ""
+        joined = "|".join(map(_USUAL_BLANKS.get, cells, cells))
+        if joined.replace("nan", "").encode().translate(None, f"0123456789eE+-|{mark}".encode()):
+            raise ValueError
+        if len(plain := joined.replace(",", ".").split("|")) != len(cells):
+            raise ValueError
+        return np.fromiter(map(float, plain), np.float64, len(cells))
+
+    def _marks(self, column: Collection[str]) -> dict[str, str]:
+        """For each sign, the decimal mark under which to read it. A doubtful sign is left out."""
+        own = decimal_marks(column)
+        known, marks = own or self.proven, {}
+        if len(known) == 1:
+            (mark,) = known
+            marks[mark] = mark
+            # Another column may prove a mark by chance, as with a label such as 1.2.
+            if own or self.usual != _OTHER[mark]:
+                marks[_OTHER[mark]] = mark
+        # With no decimal comma in sight 1.234 is what it seems, unless it stands beside 987.
+        is_alone = not known and not any(re.fullmatch(r"[+-]?\d{2,3}", cell) for cell in column)
+        return marks | ({".": "."} if self.is_typed or is_alone else {})
 
 
 def read_number(cell: str, decimal_mark: str) -> float | None:
@@ -22,7 +75,7 @@ def read_number(cell: str, decimal_mark: str) -> float | None:
     return float(cell.replace(decimal_mark, "."))
 
 
-def decimal_marks(cells: Iterable[str]) -> set[str]:
+def decimal_marks(cells: Iterable[str]) -> frozenset[str]:
     """The marks that some cell proves. 1,234 proves neither: it is a number under both."""
     proven = set()
     for cell in cells:
@@ -30,4 +83,17 @@ def decimal_marks(cells: Iterable[str]) -> set[str]:
             possible = [mark for mark in ".," if read_number(cell, mark) is not None]
             if len(possible) == 1:
                 proven.add(possible[0])
-    return proven
+    return frozenset(proven)
+
+
+def _number(cell: str, text: str, marks: dict[str, str]) -> float:
+    if text.lower() in MISSING:
+        return math.nan
+    readings = {mark: value for mark in ".," if (value := read_number(text, mark)) is not None}
+    if not readings:
+        raise CellError(cell, "is not a number; correct it, or leave the cell empty")
+    if len(set(readings.values())) == 1:
+        return readings.popitem()[1]
+    if (sign := "," if "," in text else ".") not in marks:
+        raise CellError(cell, "could have a decimal mark or a thousands mark; save it with neither")
+    return readings[marks[sign]]

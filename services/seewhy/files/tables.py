@@ -10,9 +10,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import islice
-from operator import itemgetter
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO
 
@@ -21,11 +19,13 @@ from numpy.typing import NDArray
 
 from seewhy.errors import InvalidInputError, LimitError
 from seewhy.files.output import replacing
-from seewhy.files.table_cells import MISSING, decimal_marks, read_number
+from seewhy.files.table_cells import CellError, Notation, decimal_marks, read_number
 from seewhy.files.table_rows import Rows, name_key, open_rows
 
 _CELLS_AT_ONCE = 400_000
 _ROWS_FOR_DECIMAL_MARK = 200
+_MARKS = {",": ".", ";": ","}  # The decimal mark that usually goes with a separator.
+_BARE = re.compile("[!-&(-~]*")  # ASCII with no space or apostrophe
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 
 
@@ -35,12 +35,13 @@ class Table:
 
     name: str
     header: list[str]
-    rows: list[list[str]]
-    lines: list[int]
-    decimal_mark: str | None = None  # None where the first rows leave it open
+    grid: list[str] = field(default_factory=list)  # The cells, row after row.
+    lines: list[int] = field(default_factory=list)
+    notation: Notation = field(default_factory=Notation)
+    kept: list[int] | None = None  # The grid's rows that belong to it, if not all do.
 
     def __len__(self) -> int:
-        return len(self.rows)
+        return len(self.lines)
 
     def find(self, name: str) -> str | None:
         """The column of this name, whatever its case, spaces and underscores."""
@@ -57,38 +58,31 @@ class Table:
             raise InvalidInputError(f"{self.name} has no column {name!r}; it has: {columns}")
         return column
 
+    def cells(self, column: str) -> list[str]:
+        """A column, exactly as the file has it."""
+        cells = self.grid[self.header.index(column) :: len(self.header)]
+        return cells if self.kept is None else list(map(cells.__getitem__, self.kept))
+
     def texts(self, column: str) -> list[str]:
         """A column's cells, without surrounding space. Equal cells share one string."""
-        cells = self._cells(column)
-        cleaned = {cell: _as_typed(cell) for cell in set(cells)}
+        cells = self.cells(column)
+        distinct = list(set(cells))
+        cleaned = dict(zip(distinct, as_typed(distinct), strict=True))
         return list(map(cleaned.__getitem__, cells))
 
     def numbers(self, column: str) -> NDArray[np.float64]:
         """A column's numbers, with NaN for blanks, ".", "NA" and the like."""
-        cells = self._cells(column)
-        if self.decimal_mark != "," and not re.search(r"[^\d.eE+-]", "".join(cells)):
-            try:
-                return np.array([cell or "nan" for cell in cells], dtype=np.float64)
-            except ValueError:
-                pass  # Such as a lone ".", which the slow way knows.
-        distinct = {cell: cell.strip() for cell in dict.fromkeys(cells)}
-        proven = decimal_marks(distinct.values())
-        mark = next(iter(proven)) if len(proven) == 1 else self.decimal_mark
-        values = {}
-        for cell, text in distinct.items():
-            try:
-                values[cell] = _number(text, None if len(proven) > 1 else mark, bool(proven))
-            except ValueError as cause:
-                place = f"{self.name}, line {self.lines[cells.index(cell)]}, column {column}"
-                raise InvalidInputError(f"{place}: {text[:40]!r} {cause}") from None
-        return np.array(list(map(values.__getitem__, cells)), dtype=np.float64)
+        cells = self.cells(column)
+        try:
+            return self.notation.numbers(cells)
+        except CellError as error:
+            cell, cause = error.args
+            place = f"{self.name}, line {self.lines[cells.index(cell)]}, column {column}"
+            raise InvalidInputError(f"{place}: {cell.strip()[:40]!r} {cause}") from None
 
     def where(self, keep: Sequence[bool] | NDArray[np.bool_]) -> "Table":
-        kept = np.flatnonzero(keep).tolist()
-        return replace(self, rows=[self.rows[i] for i in kept], lines=[self.lines[i] for i in kept])
-
-    def _cells(self, column: str) -> list[str]:
-        return list(map(itemgetter(self.header.index(column)), self.rows))
+        rows, kept = np.flatnonzero(keep).tolist(), self.kept or range(len(self))
+        return replace(self, kept=[kept[i] for i in rows], lines=[self.lines[i] for i in rows])
 
 
 class TableStream:
@@ -99,7 +93,7 @@ class TableStream:
 
     def __init__(self, file: IO[bytes], name: str, expected: Collection[str] = ()) -> None:
         self._source: Rows = open_rows(file, name, expected)
-        self.columns = Table(name, self._source.header, [], [])
+        self.columns = Table(name, self._source.header)
 
     def parts(self, max_rows: int | None = None) -> Iterator[Table]:
         """At least one part, each of a bounded size."""
@@ -108,23 +102,26 @@ class TableStream:
                 f"{self.columns.name} has more than {max_rows:,} rows; "
                 "split it, or raise SEEWHY_MAX_TABLE_ROWS"
             )
-        body, size = self._source.body(), 1 + _CELLS_AT_ONCE // len(self.columns.header)
-        part = self._next_part(body, size)
-        marks = decimal_marks(
-            {c.strip() for row in part.rows[:_ROWS_FOR_DECIMAL_MARK] for c in row}
+        batches = self._source.body()
+        part = self._next_part(batches)
+        head = part.grid[: _ROWS_FOR_DECIMAL_MARK * len(part.header)]
+        separator = self._source.separator
+        notation = Notation(
+            decimal_marks(set(map(str.strip, head))), _MARKS.get(separator, ""), not separator
         )
-        mark = marks.pop() if len(marks) == 1 else None
         while True:
-            yield replace(part, decimal_mark=mark)
-            if not (part := self._next_part(body, size)):
+            yield replace(part, notation=notation)
+            if not (part := self._next_part(batches)):
                 return
 
-    def _next_part(self, body: Iterator[tuple[int, list[str]]], size: int) -> Table:
-        lines, rows = [], []
-        for line, row in islice(body, size):
-            lines.append(line)
-            rows.append(row)
-        return replace(self.columns, rows=rows, lines=lines)
+    def _next_part(self, batches: Iterator[tuple[Sequence[int], list[str]]]) -> Table:
+        part = Table(self.columns.name, self.columns.header)
+        for lines, cells in batches:
+            part.lines.extend(lines)
+            part.grid.extend(cells)
+            if len(part.grid) >= _CELLS_AT_ONCE:
+                break
+        return part
 
 
 def read_table(
@@ -141,7 +138,7 @@ def read_table(
     except OSError as error:
         raise InvalidInputError(f"cannot read {name}: {error.strerror}") from None
     for part in rest:
-        first.rows.extend(part.rows)
+        first.grid.extend(part.grid)
         first.lines.extend(part.lines)
     return first
 
@@ -169,19 +166,9 @@ def _written(value: object) -> object:
     return value
 
 
-def _as_typed(cell: str) -> str:
-    cell = unicodedata.normalize("NFC", cell.strip())
-    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell.lstrip("'")) else cell
-
-
-def _number(text: str, mark: str | None, marks_are_mixed: bool) -> float:
-    if text.lower() in MISSING:
-        return math.nan
-    readings = {read_number(text, option) for option in mark or ".,"} - {None}
-    if len(readings) > 1 and "," not in text and not marks_are_mixed:
-        return float(text)  # With no decimal comma in sight, 1.234 is what it seems.
-    if len(readings) > 1:
-        raise ValueError("could have a decimal mark or a thousands mark; save it with neither")
-    if not readings or (value := readings.pop()) is None:
-        raise ValueError("is not a number; correct it, or leave the cell empty")
-    return value
+def as_typed(cells: list[str]) -> list[str]:
+    """Cells without the space around them, or the apostrophe that `write_table` adds."""
+    if _BARE.fullmatch("".join(cells)):
+        return cells
+    texts = (unicodedata.normalize("NFC", cell.strip()) for cell in cells)
+    return [t[1:] if t.startswith("'") and _FORMULA.match(t.lstrip("'")) else t for t in texts]

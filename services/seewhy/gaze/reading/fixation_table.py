@@ -23,6 +23,6 @@ def read_fixation_table(stream: TableStream, options: ReadOptions, limit: int) -
     kinds = {"current_fix_x": "EyeLink Data Viewer", "fixx": "EMHMM toolbox"}
     kind = kinds.get(columns.roles["x"].lower(), "table")
     recording = Recording(kind, pd.concat(parts, ignore_index=True))
-    if part and _SUMMARY.fullmatch(part.rows[-1][0].strip()):
+    if part and _SUMMARY.fullmatch(part.cells(part.header[0])[-1].strip()):
         recording.drop(np.arange(len(recording.rows)) == len(recording.rows) - 1, "row of totals")
     return recording
