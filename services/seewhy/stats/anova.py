@@ -12,7 +12,7 @@ import numpy as np
 
 from seewhy.errors import InvalidInputError, LimitError
 from seewhy.stats import apa
-from seewhy.stats.cases import Exclusion, check_alpha, check_varies
+from seewhy.stats.cases import Exclusion, check_alpha, sum_of_squares, varying
 from seewhy.stats.data import Data, load
 from seewhy.stats.distributions import t_critical
 from seewhy.stats.f_tests import FTest, f_tests
@@ -88,20 +88,16 @@ def anova(
     frame = load(data, [dv], [*filter(None, [subject]), *between, *within])
     layout = arrange(frame, dv, subject, between, within, average)
     sizes = _group_sizes(layout, frame.name)
-    check_varies(layout.values, dv, frame)
-
-    # Centring first keeps the digits of a measure that lies far from zero.
-    centre = layout.values.mean()
-    centred = layout.values - centre
-    means = _group_sums(centred, layout.groups, len(sizes)) / sizes[:, None]
-    residuals = centred - means[layout.groups]
+    centred = varying(layout.values, dv, frame)
+    means = _group_sums(centred.values, layout.groups, len(sizes)) / sizes[:, None]
+    residuals = centred.values - means.take(layout.groups, axis=0)
     tests = list(f_tests(layout, sizes, means, residuals, f"{frame.name}: {dv}"))
-    all_error = float(np.vdot(residuals, residuals))
+    all_error = sum_of_squares(residuals)
     corrected = holm([test.sphericity.p_gg if test.sphericity else test.p for test in tests])
     notes = ["Sums of squares are Type III, with sum-to-zero contrasts.", *layout.notes()]
     return Anova(
         [_effect(t, all_error, p, alpha) for t, p in zip(tests, corrected.tolist(), strict=True)],
-        _cell_means(layout, sizes, means + centre, residuals, alpha),
+        _cell_means(layout, sizes, means + centred.mean, residuals, alpha),
         len(layout.groups),
         layout.exclusions,
         layout.averaged,

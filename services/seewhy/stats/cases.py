@@ -1,14 +1,17 @@
 """Which rows count, in a table with one row a case, and what is said of the others."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
 from seewhy.errors import InvalidInputError
 from seewhy.stats.data import Frame
-from seewhy.stats.factors import Floats, Mask
+from seewhy.stats.factors import Codes, Floats, Mask
 
+_Array = TypeVar("_Array", Codes, Floats)
 # Rounding leaves about 1e-16 of each value, and so about 1e-32 of a sum of squares.
 _ROUNDING = 1e-28
 
@@ -24,16 +27,51 @@ def check_alpha(alpha: float) -> None:
         raise InvalidInputError(f"alpha is {alpha:g}; give a level above 0 and below 0.5")
 
 
-def is_noise(sum_of_squares: float, values: Floats) -> bool:
-    """Whether variation of this size among these values is no more than rounding."""
-    return bool(sum_of_squares <= _ROUNDING * np.vdot(values, values))
+def sum_of_squares(values: Floats) -> float:
+    # Not a dot product, whose threads cost more than they save when cores are shared.
+    return float(np.einsum("i,i", flat := values.ravel("K"), flat))
 
 
-def check_varies(values: Floats, name: str, frame: Frame) -> None:
-    if is_noise(float(values.var()) * values.size, values):
+def is_noise(variation: float, total: float) -> bool:
+    """Whether one sum of squares is no more than the rounding of values with the other."""
+    return variation <= _ROUNDING * total
+
+
+@dataclass(frozen=True)
+class Centred:
+    """Centring first keeps the digits of a measure that lies far from zero."""
+
+    mean: float
+    values: Floats
+    variation: float  # Their sum of squares.
+
+    @classmethod
+    def of(cls, values: Floats) -> "Centred":
+        mean = float(values.mean())
+        return cls(mean, centred := values - mean, sum_of_squares(centred))
+
+    @property
+    def sd(self) -> float:
+        return math.sqrt(self.variation / (self.values.size - 1))
+
+    @property
+    def total(self) -> float:
+        """The sum of squares before centring."""
+        return self.variation + self.values.size * self.mean**2
+
+
+def varying(values: Floats, name: str, frame: Frame) -> Centred:
+    centred = Centred.of(values)
+    if is_noise(centred.variation, centred.total):
         raise InvalidInputError(
             f"{frame.name}: {name} is constant ({values.flat[0]:g}), so there is nothing to test"
         )
+    return centred
+
+
+def among(values: _Array, rows: Mask) -> _Array:
+    """`values[rows]`, without a copy in the usual case."""
+    return values if rows.all() else values[rows]
 
 
 def rows_without(frame: Frame, rows: Mask, what: str) -> list[Exclusion]:

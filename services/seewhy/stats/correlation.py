@@ -14,7 +14,14 @@ from scipy.special import ndtri
 from seewhy.cancellation import checkpoint
 from seewhy.errors import InvalidInputError, LimitError
 from seewhy.stats import apa
-from seewhy.stats.cases import Exclusion, check_alpha, check_varies, complete_cases, distinct_cases
+from seewhy.stats.cases import (
+    Exclusion,
+    among,
+    check_alpha,
+    complete_cases,
+    distinct_cases,
+    varying,
+)
 from seewhy.stats.data import Data, Frame, load
 from seewhy.stats.distributions import t_p
 from seewhy.stats.factors import Mask
@@ -68,14 +75,10 @@ def correlate(
 
 def _pearson(frame: Frame, x: str, y: str, rows: Mask, alpha: float) -> Correlation:
     checkpoint()
-    if (n := int(rows.sum())) < 3:
+    if (n := int(np.count_nonzero(rows))) < 3:
         raise InvalidInputError(f"{frame.name} has {n} rows with both {x} and {y}; r needs three")
-    units = []
-    for name in x, y:
-        check_varies(values := frame.numbers[name][rows], name, frame)
-        centred = values - values.mean()
-        units.append(centred / np.linalg.norm(centred))
-    r = min(max(float(units[0] @ units[1]), -1.0), 1.0)
+    a, b = (varying(among(frame.numbers[name], rows), name, frame) for name in (x, y))
+    r = float(np.einsum("i,i", a.values, b.values)) / (a.variation**0.5 * b.variation**0.5)
     r = math.copysign(1, r) if 1 - abs(r) < 1e-15 else r
     t = r * math.sqrt((n - 2) / (1 - r * r)) if abs(r) < 1 else None
     p = 0.0 if t is None else t_p(t, n - 2)

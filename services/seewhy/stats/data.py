@@ -10,6 +10,7 @@ import numpy as np
 
 from seewhy.cancellation import checkpoint
 from seewhy.errors import InvalidInputError, LimitError
+from seewhy.files.table_cells import Notation
 from seewhy.files.tables import Table, TableStream
 from seewhy.stats.factors import Codes, Encoder, Factor, Floats, Mask, as_factor
 
@@ -76,7 +77,8 @@ def load(
     if not frame.size:
         raise InvalidInputError(f"{frame.name} has no rows under its header")
     for name, values in frame.numbers.items():
-        if (is_huge := np.abs(values) > _LARGEST).any():
+        if max(np.fmax.reduce(values), -np.fmin.reduce(values)) > _LARGEST:
+            is_huge = np.abs(values) > _LARGEST
             raise InvalidInputError(
                 f"{frame.name}, {frame.place(is_huge)}, column {name}: {values[is_huge][0]:g} "
                 "is too large to analyse; correct it, or leave the cell empty"
@@ -115,7 +117,7 @@ def _read(file: IO[bytes], source: Source, wanted: _Wanted) -> Frame:
         for name, column in number_columns.items():
             numbers[name].append(part.numbers(column))
         for name, column in factor_columns.items():
-            encoders[name].add(part.texts(column))
+            encoders[name].add(part.cells(column))
     return Frame(
         source.name,
         sum(map(len, lines)),
@@ -130,7 +132,7 @@ def _take(columns: Columns, source: Source, wanted: _Wanted) -> Frame:
     header = [str(key) for key in keys]
     numbers, factors = (
         {name: columns[keys[header.index(column)]] for name, column in found.items()}
-        for found in wanted.find(Table(source.name, header, [], []))
+        for found in wanted.find(Table(source.name, header))
     )
     sizes = {name: len(values) for name, values in (numbers | factors).items()}
     if (size := max(sizes.values())) != min(sizes.values()):
@@ -153,5 +155,6 @@ def _take(columns: Columns, source: Source, wanted: _Wanted) -> Frame:
 def _as_numbers(values: Any, column: str, table: str) -> Floats:
     if not isinstance(values, Factor) and (array := np.asarray(values)).dtype.kind in "biuf":
         return array.astype(np.float64, copy=False)
-    rows = [[text] for text in as_factor(values).labels()]
-    return Table(table, [column], rows, list(range(1, len(rows) + 1))).numbers(column)
+    cells = as_factor(values).labels()
+    rows = list(range(1, len(cells) + 1))
+    return Table(table, [column], cells, rows, Notation(is_typed=True)).numbers(column)

@@ -13,7 +13,7 @@ import numpy as np
 
 from seewhy.cancellation import checkpoint
 from seewhy.errors import InvalidInputError
-from seewhy.stats.cases import is_noise
+from seewhy.stats.cases import is_noise, sum_of_squares
 from seewhy.stats.cells import Cells
 from seewhy.stats.distributions import f_p
 from seewhy.stats.factors import Codes, Floats
@@ -37,7 +37,7 @@ def f_tests(
     layout: Layout, sizes: Codes, means: Floats, residuals: Floats, name: str
 ) -> Iterator[FTest]:
     """`means` is (groups, within cells), and `residuals` is (subjects, within cells)."""
-    df = len(residuals) - len(sizes)
+    df, total = len(residuals) - len(sizes), sum_of_squares(layout.values)
     # Whitened so that an effect's sum of squares is that of `hypothesis @ means`.
     hypotheses = {
         factors: np.linalg.solve(np.linalg.cholesky((rows / sizes) @ rows.T), rows)
@@ -47,9 +47,10 @@ def f_tests(
         checkpoint()
         if not repeated and not layout.between.levels:
             continue
-        errors, scores, k = residuals @ contrasts.T, means @ contrasts.T, len(contrasts)
-        ss_error = float(np.vdot(errors, errors))
-        if is_noise(ss_error, layout.values):
+        errors = residuals @ contrasts.T if layout.within.levels else residuals
+        scores, k = means @ contrasts.T, len(contrasts)
+        ss_error = sum_of_squares(errors)
+        if is_noise(ss_error, total):
             cause = (
                 f"changes with {':'.join(repeated)} by the same amount"
                 if repeated

@@ -1,11 +1,15 @@
 """Columns of labels, held as a number a row."""
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import count
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from seewhy.files.tables import as_typed
 
 Codes = NDArray[np.intp]
 Floats = NDArray[np.float64]
@@ -30,13 +34,16 @@ class Factor:
 
     def renamed(self, names: Sequence[str]) -> "Factor":
         """Levels that get one name merge, and those that get an empty name become missing."""
+        if "" not in names and len(set(names)) == len(names):
+            return Factor(names, self.codes)
         index: dict[str, int] = {}
         moves = [index.setdefault(name, len(index)) if name else -1 for name in names]
         return Factor(list(index), np.array([*moves, -1], np.intp)[self.codes])
 
     def seen_in(self, rows: Mask) -> "Factor":
         """Without the levels that none of these rows has."""
-        is_seen = np.bincount(self.codes[rows] + 1, minlength=len(self.levels) + 1)[1:] > 0
+        codes = self.codes if rows.all() else self.codes[rows]
+        is_seen = np.bincount(codes + 1, minlength=len(self.levels) + 1)[1:] > 0
         if is_seen.all():
             return self
         return self.renamed(
@@ -48,37 +55,37 @@ class Encoder:
     """Makes one factor of texts that come in parts. Levels keep the order of first sight."""
 
     def __init__(self) -> None:
-        self._index: dict[Any, int] = {}
+        self._index: dict[Any, int] = defaultdict(count().__next__)
         self._parts: list[Codes] = []
 
     def add(self, values: Sequence[Any]) -> None:
-        for value in dict.fromkeys(values):
-            self._index.setdefault(value, len(self._index))
         self._parts.append(np.fromiter(map(self._index.__getitem__, values), np.intp, len(values)))
 
     def factor(self) -> Factor:
-        return _labelled(self._index, np.concatenate(self._parts))
+        return _labelled(list(self._index), np.concatenate(self._parts))
 
 
 def as_factor(values: Any) -> Factor:
     """From a list, a NumPy array, or a pandas or Polars series."""
     if isinstance(values, Factor):
-        return _labelled(values.levels, values.codes)
-    if hasattr(values, "factorize"):
+        return values.renamed(as_typed(list(values.levels)))
+    # A dictionary numbers texts faster than pandas does.
+    if hasattr(values, "factorize") and str(values.dtype) not in ("str", "object"):
         codes, levels = values.factorize()
         return _labelled(levels.tolist(), codes)
     encoder = Encoder()
-    encoder.add(values.tolist() if isinstance(values, np.ndarray) else list(values))
+    encoder.add(np.asarray(values).tolist() if hasattr(values, "dtype") else values)
     return encoder.factor()
 
 
-def _labelled(values: Iterable[Any], codes: Codes) -> Factor:
-    names = [value.strip() if type(value) is str else _spelled(value) for value in values]
-    factor, distinct = Factor(names, codes), set(names)
-    return factor if len(distinct) == len(names) and "" not in distinct else factor.renamed(names)
+def _labelled(distinct: list[Any], codes: Codes) -> Factor:
+    is_text = set(map(type, distinct)) == {str}
+    names = as_typed(distinct if is_text else list(map(_spelled, distinct)))
+    factor = Factor(names, codes)
+    return factor if names == distinct and "" not in names else factor.renamed(names)
 
 
 def _spelled(value: object) -> str:
-    if value is None or value != value:
+    if value is None or str(value) == "<NA>" or value != value:
         return ""
-    return str(value).removesuffix(".0") if isinstance(value, float) else str(value).strip()
+    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)

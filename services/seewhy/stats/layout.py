@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from seewhy.errors import InvalidInputError
-from seewhy.stats.cases import Exclusion, rows_without
+from seewhy.stats.cases import Exclusion, among, rows_without
 from seewhy.stats.cells import Cells, as_levels, cell_numbers, cells_of
 from seewhy.stats.data import Frame
 from seewhy.stats.factors import Codes, Factor, Floats, Mask
@@ -50,15 +50,17 @@ def arrange(
     repeating = {name: factors[name].seen_in(rows) for name in within}
     between_cells, within_cells = cells_of(grouping, frame), cells_of(repeating, frame)
     if not subject:
-        groups = cell_numbers(grouping, frame.size)[has_value]
+        groups = among(cell_numbers(grouping, frame.size), has_value)
         exclusions += rows_without(frame, rows & ~has_value, dv)
-        return Layout(between_cells, within_cells, y[has_value, None], groups, exclusions, False)
+        values = among(y, has_value)[:, None]
+        return Layout(between_cells, within_cells, values, groups, exclusions, False)
 
     ids = frame.factors[subject]
     grouping = {name: _by_subject(frame, subject, name, f) for name, f in grouping.items()}
     cell, width = cell_numbers(repeating, frame.size), len(within_cells)
-    first_gap = _first_gaps(ids.codes[has_value], cell[has_value], len(ids.levels), width)
-    is_listed = np.bincount(ids.codes[rows], minlength=len(ids.levels)) > 0
+    filled = among(ids.codes, has_value), among(cell, has_value)
+    first_gap = _first_gaps(*filled, len(ids.levels), width)
+    is_listed = np.bincount(among(ids.codes, rows), minlength=len(ids.levels)) > 0
     is_kept = first_gap == width
     if not is_kept.any():
         counts = np.bincount(cell[has_value], minlength=width)
@@ -83,9 +85,9 @@ def arrange(
     rows = rows & is_kept[ids.codes]
     exclusions += rows_without(frame, rows & ~has_value, dv)
     rows &= has_value
-    slots = (np.cumsum(is_kept) - 1)[ids.codes[rows]] * width + cell[rows]
+    slots = (np.cumsum(is_kept) - 1)[among(ids.codes, rows)] * width + among(cell, rows)
     counts = np.bincount(slots)
-    values = np.bincount(slots, y[rows]) / counts
+    values = np.bincount(slots, among(y, rows)) / counts
     averaged = len(slots) > len(counts)
     if averaged and not average and 2 * np.count_nonzero(counts > 1) < len(counts):
         exclusions += _copies(frame, subject, np.flatnonzero(rows), slots, y[rows])
@@ -101,7 +103,7 @@ def _by_subject(frame: Frame, subject: str, name: str, factor: Factor) -> Factor
     ids = frame.factors[subject]
     rows = (ids.codes >= 0) & (factor.codes >= 0)
     levels = np.full(len(ids.levels), -1, np.intp)
-    levels[ids.codes[rows]] = factor.codes[rows]
+    levels[among(ids.codes, rows)] = among(factor.codes, rows)
     if (differs := rows & (levels[ids.codes] != factor.codes)).any():
         row = int(differs.argmax())
         raise InvalidInputError(

@@ -13,11 +13,12 @@ from seewhy.errors import InvalidInputError, LimitError
 from seewhy.stats import apa
 from seewhy.stats.cases import (
     Exclusion,
+    among,
     check_alpha,
-    check_varies,
     complete_cases,
     distinct_cases,
     is_noise,
+    varying,
 )
 from seewhy.stats.data import Data, load
 from seewhy.stats.distributions import f_p, t_critical, t_p
@@ -66,18 +67,15 @@ def regress(
     frame = load(data, [*names, dv], [*filter(None, [subject])])
     rows, exclusions = distinct_cases(frame, subject)
     rows, incomplete = complete_cases(frame, rows, [dv, *names], subject)
-    n, k = int(rows.sum()), len(names)
+    n, k = int(np.count_nonzero(rows)), len(names)
     if (df := n - k - 1) < 1:
         raise InvalidInputError(f"{frame.name} has {n} complete rows; this model needs {k + 2}")
-    columns = np.stack([values[rows] for values in frame.numbers.values()])
-    for name, values in zip(frame.numbers, columns, strict=True):
-        check_varies(values, name, frame)
+    columns = [varying(among(values, rows), name, frame) for name, values in frame.numbers.items()]
 
     # On centred columns of unit length, the triangle of a QR decomposition holds the whole fit.
-    means = columns.mean(axis=1)
-    centred = columns - means[:, None]
-    lengths = np.linalg.norm(centred, axis=1)
-    triangle = np.linalg.qr((centred / lengths[:, None]).T, mode="r")
+    means = np.array([column.mean for column in columns])
+    lengths = np.sqrt([column.variation for column in columns])
+    triangle = np.linalg.qr(np.stack([column.values for column in columns]).T, mode="r") / lengths
     own_spread = np.abs(np.diag(triangle))
     if (is_redundant := own_spread[:k] < _COLLINEAR).any():
         raise InvalidInputError(
@@ -85,7 +83,7 @@ def regress(
             "so their effects cannot be told apart; drop one"
         )
     explained, unexplained = float(triangle[:k, k] @ triangle[:k, k]), float(own_spread[k] ** 2)
-    if is_noise(unexplained * lengths[k] ** 2, columns[k]):
+    if is_noise(unexplained * lengths[k] ** 2, columns[k].total):
         raise InvalidInputError(
             f"{frame.name}: the predictors give {dv} exactly, so there is no error variance to test"
         )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from seewhy.errors import InvalidInputError
-from seewhy.stats.cases import Exclusion, complete_cases, distinct_cases
+from seewhy.stats.cases import Exclusion, among, complete_cases, distinct_cases
 from seewhy.stats.cells import as_levels
 from seewhy.stats.data import Data, Frame, load
 from seewhy.stats.factors import Floats
@@ -47,7 +47,7 @@ def by_column(data: Data, columns: list[str], subject: str, paired: bool) -> Sam
     rows, exclusions = distinct_cases(frame, subject)
     if paired or len(columns) == 1:
         rows, incomplete = complete_cases(frame, rows, columns, subject)
-        values = {name: frame.numbers[name][rows] for name in columns}
+        values = {name: among(frame.numbers[name], rows) for name in columns}
         return Samples(frame.name, values, exclusions + incomplete, [])
     has = {name: rows & ~np.isnan(frame.numbers[name]) for name in columns}
     if subject and (has_both := np.logical_and(*has.values())).any():

@@ -64,6 +64,8 @@ class Stats(stats_pb2_grpc.StatsServiceServicer):
         fields = given(options) | {"design": _DESIGNS.get(options.design, "")}
         effect_size, n, target = (fields.pop(name, None) for name in ("effect_size", "n", "power"))
         plan = Plan(**fields)
+        if unused := sorted(fields.keys() - plan.settings().keys() - {"design"}):
+            raise InvalidInputError(f"--{unused[0]} does not apply to this design; leave it out")
         result = power(plan, effect_size=effect_size, n=n, target=target)
         options.MergeFrom(PowerOptions(**plan.settings()))
         if result.solved_for != "power" and target is None:

@@ -11,12 +11,12 @@ from scipy.special import poch
 
 from seewhy.errors import InvalidInputError
 from seewhy.stats import apa
-from seewhy.stats.cases import Exclusion, check_alpha, is_noise
+from seewhy.stats.cases import Centred, Exclusion, check_alpha, is_noise
 from seewhy.stats.data import Data
 from seewhy.stats.distributions import noncentrality_interval, t_critical, t_p
 from seewhy.stats.equivalence import Equivalence, equivalence
 from seewhy.stats.factors import Floats
-from seewhy.stats.samples import Samples, by_column, by_group
+from seewhy.stats.samples import by_column, by_group
 
 
 @dataclass(frozen=True)
@@ -93,13 +93,13 @@ def ttest(
     difference = samples[0].mean - (samples[1].mean if mu is None else mu)
     first, *second = found.values.values()
     if paired or mu is not None:
-        sd = float((first - second[0] if paired else first).std(ddof=1))
+        sd = Centred.of(first - second[0]).sd if paired else samples[0].sd
         errors = {
             "paired" if paired else "one-sample": (sd / math.sqrt(len(first)), len(first) - 1.0)
         }
-        _check_spread(sd, found, paired)
+        _check_spread(sd, samples, found.table, paired)
     else:
-        sd, errors = _independent(*samples, found)
+        sd, errors = _independent(samples[0], samples[1], found.table)
     tests = [_test(name, difference, se, df, alpha) for name, (se, df) in errors.items()]
     sizes = _effect_sizes(difference / sd, tests[0], samples, alpha)
     tests = tests[::-1] if welch else tests
@@ -133,25 +133,24 @@ def _summary(name: str, values: Floats, table: str) -> Sample:
         raise InvalidInputError(
             f"{table}: a t test needs two usable values of {name}, and there are {len(values)}"
         )
-    return Sample(name, len(values), float(values.mean()), float(values.std(ddof=1)))
+    centred = Centred.of(values)
+    return Sample(name, len(values), centred.mean, centred.sd)
 
 
-def _check_spread(sd: float, found: Samples, paired: bool) -> None:
-    if any(is_noise(sd**2 * len(values), values) for values in found.values.values()):
-        names = " and ".join(found.values)
+def _check_spread(sd: float, samples: list[Sample], table: str, paired: bool) -> None:
+    if any(is_noise(sd**2, sample.sd**2 + sample.mean**2) for sample in samples):
+        names = " and ".join(sample.name for sample in samples)
         what = f"the difference between {names} is" if paired else f"the values of {names} are"
         raise InvalidInputError(
-            f"{found.table}: {what} constant, so there is no error variance and t is undefined"
+            f"{table}: {what} constant, so there is no error variance and t is undefined"
         )
 
 
-def _independent(
-    a: Sample, b: Sample, found: Samples
-) -> tuple[float, dict[str, tuple[float, float]]]:
+def _independent(a: Sample, b: Sample, table: str) -> tuple[float, dict[str, tuple[float, float]]]:
     """The pooled standard deviation, and each test's standard error and degrees of freedom."""
     df = a.n + b.n - 2
     sd = math.sqrt(((a.n - 1) * a.sd**2 + (b.n - 1) * b.sd**2) / df)
-    _check_spread(sd, found, paired=False)
+    _check_spread(sd, [a, b], table, paired=False)
     variance = a.sd**2 / a.n + b.sd**2 / b.n
     welch_df = 1 / sum((s.sd**2 / s.n / variance) ** 2 / (s.n - 1) for s in (a, b))
     pooled_se = sd * math.sqrt(1 / a.n + 1 / b.n)
