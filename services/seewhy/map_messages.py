@@ -27,6 +27,14 @@ def map_message(placed: PlacedMap) -> Map:
     return Map(width=width, height=height, values=values, extent=box_message(placed.extent))
 
 
+def region_message(where: NDArray[np.bool_], scale: float = 1) -> Map:
+    """Some pixels, cropped to their bounds. Each is `scale` of the image's pixels wide."""
+    rows, columns = (np.flatnonzero(where.any(axis))[[0, -1]] + (0, 1) for axis in (1, 0))
+    left, top, right, bottom = np.stack((columns, rows), 1).ravel() * scale
+    values = where[slice(*rows), slice(*columns)].astype(np.float32)
+    return map_message(PlacedMap(values, (left, top, right, bottom)))
+
+
 def placed_map(message: Map) -> PlacedMap:
     """A response's map as an array: `placed_map(image.map).render(image.width, image.height)`."""
     grid = np.frombuffer(message.values, "<u2").reshape(message.height, message.width)

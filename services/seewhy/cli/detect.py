@@ -1,58 +1,47 @@
 """`seewhy detect`."""
 
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
-from typer import Argument, Option
+from typer import Option
 
-from seewhy.cli.options import Detach, Json, Out, RequestId, Server
-from seewhy.detection.choices import Method, Score
+from seewhy.cli import detect_options as given
+from seewhy.cli.options import Detach, Json, Out, RequestId, Seed, Server
+from seewhy.detection.choices import Budget, CurveTest, Method
 
 app = typer.Typer(help="Explain an object detector's decisions.", no_args_is_help=True)
 
 
+class SavedImages(StrEnum):
+    CHANGED = "changed"
+    ALL = "all"
+    NONE = "none"
+
+
 @app.command()
 def explain(
-    images: Annotated[
-        list[Path], Argument(metavar="IMAGE...", help="Image files, or folders of them.")
-    ],
-    model: Annotated[
-        str, Option(help="A name from `seewhy models list`, or a file of weights.")
-    ] = "yolov5s",
-    classes: Annotated[
-        list[str] | None, Option(metavar="A,B", help="Keep only these classes.")
-    ] = None,
-    conf: Annotated[
-        float | None, Option(help="The confidence to pass. Default: 0.25, or 0.7 for DETR.")
-    ] = None,
-    size: Annotated[
-        int | None, Option(help="The input's long side in pixels. Default: 640, or 1333 for DETR.")
-    ] = None,
-    labels: Annotated[
-        Path | None, Option(help="COCO, CODA or BDD100K JSON, or a folder of YOLO or KITTI files.")
-    ] = None,
-    label_names: Annotated[
-        Path | None, Option(help="YOLO's class names. Default: found near the labels.")
-    ] = None,
-    pool: Annotated[
-        list[str] | None, Option(metavar="A,B", help="Match these classes as one. Repeatable.")
-    ] = None,
+    images: given.Images,
+    model: given.Model = "yolov5s",
+    classes: given.Classes = None,
+    conf: given.Conf = None,
+    size: given.Size = None,
+    labels: given.Labels = None,
+    label_names: given.LabelNames = None,
+    pool: given.Pool = None,
     method: Annotated[
         Method | None,
-        Option(
-            case_sensitive=False,
-            help="A published method, by default at the head. "
-            "Default: FullGrad-CAM of the confidence at an early layer.",
-        ),
+        Option(case_sensitive=False, help="Default: removal-path. The others run as published."),
     ] = None,
-    layer: Annotated[str, Option(help="A block's number, 'early' or 'head'.")] = "",
-    score: Annotated[
-        Score | None, Option(case_sensitive=False, help="The number whose gradient is taken.")
-    ] = None,
-    nms_iou: Annotated[float | None, Option(help="Overlap that suppresses. Default: 0.45.")] = None,
-    match_iou: Annotated[float | None, Option(help="Overlap that matches. Default: 0.5.")] = None,
-    max_objects: Annotated[int | None, Option(help="Most in an image. Default: 300.")] = None,
+    layer: given.Layer = "",
+    score: given.Scored = None,
+    masks: given.Masks = None,
+    hag_xai: given.HagXai = None,
+    nms_iou: given.NmsIou = None,
+    match_iou: given.MatchIou = None,
+    max_objects: given.MaxObjects = None,
+    seed: Seed = 0,
     out: Out = None,
     detach: Detach = False,
     request_id: RequestId = "",
@@ -60,27 +49,148 @@ def explain(
     as_json: Json = False,
 ) -> None:
     """Map the pixels that each detection rested on. A folder, or many images, runs as a job."""
-    from seewhy.cli.detect_run import Order, run
-    from seewhy.detection.wire import saliency_message
-    from seewhy.v1.detection_pb2 import ClassPool, DetectionOptions
+    from seewhy.cli.detect_order import Order, detection_options, saliency_options
+    from seewhy.cli.detect_run import explain
 
-    try:
-        detection = DetectionOptions(
-            model=model,
-            classes=_names(",".join(classes or ())),
-            min_confidence=conf,
-            size=size,
-            nms_iou=nms_iou,
-            match_iou=match_iou,
-            pools=[ClassPool(classes=_names(names)) for names in pool or ()],
-            max_objects=max_objects,
-        )
-    except ValueError as error:
-        raise typer.BadParameter(str(error)) from None
-    saliency = saliency_message(method, layer, score)
-    order = Order(images, labels, label_names, detection, saliency, detach, request_id)
-    run(order, server, out, as_json)
+    detection = detection_options(model, classes, conf, size, pool, nms_iou, match_iou, max_objects)
+    order = Order(images, labels, label_names, detection, out, detach, request_id, server, as_json)
+    explain(order, saliency_options(method, layer, score, masks, hag_xai, seed))
 
 
-def _names(text: str) -> list[str]:
-    return [name.strip() for name in text.split(",") if name.strip()]
+@app.command()
+def faithfulness(
+    images: given.Images,
+    model: given.Model = "yolov5s",
+    classes: given.Classes = None,
+    conf: given.Conf = None,
+    size: given.Size = None,
+    labels: given.Labels = None,
+    label_names: given.LabelNames = None,
+    pool: given.Pool = None,
+    method: Annotated[
+        list[Method] | None,
+        Option(case_sensitive=False, help="Repeatable. Default: removal-path and fullgrad-cam++."),
+    ] = None,
+    layer: given.Layer = "",
+    score: given.Scored = None,
+    masks: given.Masks = None,
+    hag_xai: given.HagXai = None,
+    maps: Annotated[
+        list[Path] | None,
+        Option(metavar="DIR", help="Your own maps, named as the images are. Repeatable."),
+    ] = None,
+    attention: Annotated[
+        Path | None, Option(metavar="DIR", help="Human attention maps, named as the images are.")
+    ] = None,
+    fit_hag_xai: Annotated[
+        bool, Option("--fit-hag-xai", help="Fit HAG-XAI to the attention maps, and score it.")
+    ] = False,
+    test: Annotated[
+        list[CurveTest] | None,
+        Option(case_sensitive=False, help="Repeatable. Default: deletion and insertion."),
+    ] = None,
+    budget: Annotated[
+        list[Budget] | None,
+        Option(case_sensitive=False, help="How many pixels change. Repeatable. Default: box."),
+    ] = None,
+    steps: Annotated[int, Option(min=2, max=1000, help="Points on a curve.")] = 100,
+    labels_as_targets: Annotated[
+        bool, Option("--labels-as-targets", help="Score every labelled object, not only the hits.")
+    ] = False,
+    keep_ties: Annotated[
+        bool, Option("--keep-ties", help="Change equal pixels all at once or not at all.")
+    ] = False,
+    nms_iou: given.NmsIou = None,
+    match_iou: given.MatchIou = None,
+    max_objects: given.MaxObjects = None,
+    seed: Seed = 0,
+    out: Out = None,
+    detach: Detach = False,
+    request_id: RequestId = "",
+    server: Server = None,
+    as_json: Json = False,
+) -> None:
+    """Measure whether maps are true to the detector, and whether they resemble human attention."""
+    from seewhy.cli.detect_order import Order, detection_options, saliency_options
+    from seewhy.cli.detect_run import faithfulness
+    from seewhy.detection.wire import curve_kind
+    from seewhy.v1.detection_pb2 import FaithfulnessOptions
+
+    methods = dict.fromkeys(method or (Method.REMOVAL_PATH, Method.FULLGRAD_CAM_PLUS_PLUS))
+    tests = test or (CurveTest.DELETION, CurveTest.INSERTION)
+    options = FaithfulnessOptions(
+        saliency=[saliency_options(each, layer, score, masks, hag_xai, seed) for each in methods],
+        curves=[curve_kind(each, spent) for spent in budget or [Budget.BOX] for each in tests],
+        steps=steps,
+        seed=seed,
+        labels_as_targets=labels_as_targets,
+        keep_ties=keep_ties,
+        fit_hag_xai=fit_hag_xai,
+    )
+    detection = detection_options(model, classes, conf, size, pool, nms_iou, match_iou, max_objects)
+    order = Order(images, labels, label_names, detection, out, detach, request_id, server, as_json)
+    faithfulness(order, options, maps or [], attention)
+
+
+@app.command()
+def counterfactual(
+    images: given.Images,
+    model: given.Model = "yolov5s",
+    classes: given.Classes = None,
+    conf: given.Conf = None,
+    size: given.Size = None,
+    labels: given.Labels = None,
+    label_names: given.LabelNames = None,
+    pool: given.Pool = None,
+    save_images: Annotated[
+        SavedImages, Option(case_sensitive=False, help="Which perturbed images go into --out.")
+    ] = SavedImages.CHANGED,
+    nms_iou: given.NmsIou = None,
+    match_iou: given.MatchIou = None,
+    max_objects: given.MaxObjects = None,
+    seed: Seed = 0,
+    out: Out = None,
+    detach: Detach = False,
+    request_id: RequestId = "",
+    server: Server = None,
+    as_json: Json = False,
+) -> None:
+    """Fill each of 20 blocks of each hit with noise, and see whether it is still found."""
+    from seewhy.cli.detect_order import Order, detection_options
+    from seewhy.cli.detect_run import counterfactual
+
+    detection = detection_options(model, classes, conf, size, pool, nms_iou, match_iou, max_objects)
+    order = Order(images, labels, label_names, detection, out, detach, request_id, server, as_json)
+    counterfactual(order, seed, save_images)
+
+
+@app.command()
+def audit(
+    images: given.Images,
+    labels: given.RequiredLabels,
+    model: given.Model = "yolov5s",
+    classes: given.Classes = None,
+    conf: given.Conf = None,
+    size: given.Size = None,
+    label_names: given.LabelNames = None,
+    pool: given.Pool = None,
+    max_explained: Annotated[
+        int, Option(min=0, max=10**9, help="How many failures get a map and a search for a remedy.")
+    ] = 500,
+    nms_iou: given.NmsIou = None,
+    match_iou: given.MatchIou = None,
+    max_objects: given.MaxObjects = None,
+    seed: Seed = 0,
+    out: Out = None,
+    detach: Detach = False,
+    request_id: RequestId = "",
+    server: Server = None,
+    as_json: Json = False,
+) -> None:
+    """Find where the detector fails on labelled images, and why."""
+    from seewhy.cli.detect_order import Order, detection_options
+    from seewhy.cli.detect_run import audit
+
+    detection = detection_options(model, classes, conf, size, pool, nms_iou, match_iou, max_objects)
+    order = Order(images, labels, label_names, detection, out, detach, request_id, server, as_json)
+    audit(order, max_explained, seed)

@@ -31,6 +31,7 @@ class Classes:
         for synonyms in _SYNONYMS:
             if own := next((name for name in synonyms if name in self._own), None):
                 self._own = dict.fromkeys(synonyms, own) | self._own
+        self._spellings = {plain(name): name for name in names}
         self._pooled: dict[str, str] = {}
         for pool in pools:
             self._add_pool(pool)
@@ -43,6 +44,10 @@ class Classes:
         """What this class counts as in matching. None if the model has nothing of the kind."""
         own = self._own.get(plain(name))
         return self._pooled.get(own or plain(name), own)
+
+    def own_name(self, name: str) -> str:
+        """As the model spells it, if the model has it."""
+        return self._spellings.get(self._own.get(plain(name), ""), name)
 
     def _add_pool(self, pool: Sequence[str]) -> None:
         if not any(plain(name) in self._own for name in pool):

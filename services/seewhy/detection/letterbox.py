@@ -1,13 +1,14 @@
 """Fits an image into a network's input, and takes boxes and maps back to the image."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 from PIL import Image
 
-from seewhy.detection.types import Floats, Pixels, Traits
+from seewhy.detection.types import Findings, Floats, Pixels, Traits
 from seewhy.numerics.maps import PlacedMap, normalise, resize
 
 _GREY = (114, 114, 114)
@@ -33,22 +34,28 @@ class Letterbox:
     def offset(self) -> tuple[int, int]:
         return (self.padded[0] - self.resized[0]) // 2, (self.padded[1] - self.resized[1]) // 2
 
-    def apply(self, pixels: Pixels) -> Pixels:
+    def shrink(self, pixels: Pixels) -> Pixels:
         if self.antialias:
-            small = np.asarray(
+            return np.asarray(
                 Image.fromarray(pixels).resize(self.resized, Image.Resampling.BILINEAR)
             )
-        else:
-            small = cv2.resize(pixels, self.resized)
+        return np.asarray(cv2.resize(pixels, self.resized), np.uint8)
+
+    def apply(self, pixels: Pixels) -> Pixels:
         left, top = self.offset
         right, bottom = np.subtract(self.padded, self.resized) - self.offset
         padded = cv2.copyMakeBorder(
-            small, top, bottom, left, right, cv2.BORDER_CONSTANT, value=_GREY
+            self.shrink(pixels), top, bottom, left, right, cv2.BORDER_CONSTANT, value=_GREY
         )
         return np.asarray(padded, np.uint8)
 
-    def boxes_in_image(self, boxes: Floats) -> Floats:
-        return self._to_image(boxes).clip(0, self.image * 2).astype(np.float32)
+    def in_image(self, found: Findings) -> Findings:
+        boxes = self._to_image(found.boxes).clip(0, self.image * 2)
+        return replace(found, boxes=boxes.astype(np.float32))
+
+    def boxes_in_input(self, boxes: ArrayLike) -> Floats:
+        scales = np.divide(self.resized, self.image)
+        return np.asarray(np.multiply(boxes, np.tile(scales, 2)) + self.offset * 2, np.float32)
 
     def place(self, values: Floats) -> PlacedMap:
         """Lay a map of the whole input over the image."""
@@ -57,13 +64,20 @@ class Letterbox:
 
     def mean_map(self, maps: Sequence[Floats]) -> Floats:
         """Objects' maps at the input's size, each stretched to 0–1, averaged and stretched."""
-        # Resizing is linear, so maps of one shape are added first and resized once. A map's
-        # minimum only adds a constant, which the last stretch removes.
-        sums: dict[tuple[int, ...], Floats] = {}
+        stretched = []
         for values in map(normalise, maps):
+            # A map's minimum only adds a constant, which the last stretch removes.
             low, high, _, _ = cv2.minMaxLoc(resize(values, *self.padded))
             if high > low:
-                sums[values.shape] = sums.get(values.shape, 0) + values / np.float32(high - low)
+                stretched.append(values / np.float32(high - low))
+        return self.total_map(stretched)
+
+    def total_map(self, maps: Sequence[Floats]) -> Floats:
+        """The sum of objects' maps at the input's size, stretched to 0–1."""
+        # Resizing is linear, so maps of one shape are added first and resized once.
+        sums: dict[tuple[int, ...], Floats] = {}
+        for values in maps:
+            sums[values.shape] = sums.get(values.shape, 0) + values
         total = np.zeros(self.padded[::-1], np.float32)
         for values in sums.values():
             total += resize(values, *self.padded)

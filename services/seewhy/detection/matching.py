@@ -34,10 +34,11 @@ class Outcome(StrEnum):
 
 @dataclass
 class Matches:
-    """An outcome and, for a hit, an IoU for each detection; then the labels left over."""
+    """For each detection an outcome, and for a hit its IoU and label; then the labels left over."""
 
     outcomes: list[Outcome] = field(default_factory=list)
     ious: list[float | None] = field(default_factory=list)
+    labels: list[LabelledBox | None] = field(default_factory=list)
     misses: list[LabelledBox] = field(default_factory=list)
     unknown_classes: list[str] = field(default_factory=list)
 
@@ -72,6 +73,7 @@ def match(
             free[offers.argmax()] = False
             matches.outcomes.append(Outcome.HIT)
             matches.ious.append(float(offers.max()))
+            matches.labels.append(labels.boxes[offers.argmax()])
             continue
         near = np.flatnonzero(np.where(ignored, inside[index], overlaps[index] >= min_iou)).tolist()
         excused = group not in scored or any(
@@ -79,6 +81,7 @@ def match(
         )
         matches.outcomes.append(Outcome.IGNORED if excused else Outcome.FALSE_ALARM)
         matches.ious.append(None)
+        matches.labels.append(None)
     matches.misses = [labels.boxes[index] for index in np.flatnonzero(free).tolist()]
     unknown = (label.name for label in labels.boxes if not classes.group(label.name))
     matches.unknown_classes = sorted(set(unknown) - {""})

@@ -1,51 +1,75 @@
 """Converts between the library's types and the protos'."""
 
-from collections.abc import Mapping
-from typing import Any
+from dataclasses import asdict, fields
+from enum import StrEnum
+from typing import Any, TypeVar
 
 from seewhy import __version__
 from seewhy.detection.choices import Method, Score
 from seewhy.detection.explainer import DetectedObject, Explanation
+from seewhy.detection.maps.hag_xai import HagXai
 from seewhy.detection.options import DEFAULT_MODEL, Options, Plan
 from seewhy.detection.wire import saliency_message
 from seewhy.errors import InvalidInputError
 from seewhy.map_messages import box_message, map_message
-from seewhy.v1 import common_pb2
 from seewhy.v1 import detection_pb2 as pb
+from seewhy.v1.common_pb2 import Provenance
 
-_METHODS = {pb.SaliencyOptions.Method.Value(f"METHOD_{m.name}"): m for m in Method}
-_SCORES = {pb.SaliencyOptions.Score.Value(f"SCORE_{score.name}"): score for score in Score}
+_Choice = TypeVar("_Choice", bound=StrEnum)
 _NUMBERS = ("min_confidence", "size", "nms_iou", "match_iou", "max_objects")
 
 
 def options_from(detection: pb.DetectionOptions, saliency: pb.SaliencyOptions) -> Options:
-    given = {field.name for field, _ in detection.ListFields()}
+    given = {
+        field.name: value for part in (detection, saliency) for field, value in part.ListFields()
+    }
+    fit = HagXai(**{f.name: getattr(saliency.hag_xai, f.name) for f in fields(HagXai)})
     return Options(
         model=detection.model or DEFAULT_MODEL,
         classes=list(detection.classes),
         pools=[list(pool.classes) for pool in detection.pools],
-        method=_member(_METHODS, saliency.method, "method"),
+        method=member(Method, pb.SaliencyOptions.Method, saliency.method),
         layer=saliency.layer or None,
-        score=_member(_SCORES, saliency.score, "score"),
-        **{name: getattr(detection, name) for name in _NUMBERS if name in given},
+        score=member(Score, pb.SaliencyOptions.Score, saliency.score),
+        hag_xai=fit if "hag_xai" in given else None,
+        **{name: given[name] for name in (*_NUMBERS, "mask_count", "seed") if name in given},
+    )
+
+
+def settled_detection(plan: Plan) -> pb.DetectionOptions:
+    options = plan.options
+    return pb.DetectionOptions(
+        model=options.model,
+        classes=options.classes,
+        pools=[pb.ClassPool(classes=pool) for pool in options.pools],
+        **{name: getattr(options, name) for name in _NUMBERS},
+    )
+
+
+def settled_saliency(plan: Plan) -> pb.SaliencyOptions:
+    options = plan.options
+    if options.method is Method.D_RISE:
+        method = pb.SaliencyOptions.METHOD_D_RISE
+        return pb.SaliencyOptions(method=method, mask_count=options.mask_count, seed=options.seed)
+    message = saliency_message(options.method, str(options.layer), options.score)
+    if options.method is Method.HAG_XAI and options.hag_xai:
+        message.hag_xai.CopyFrom(pb.HagXai(**asdict(options.hag_xai)))
+    return message
+
+
+def provenance(plan: Plan, seed: int | None = None) -> Provenance:
+    return Provenance(
+        seewhy_version=__version__, model=plan.model.name, model_sha256=plan.model.sha256, seed=seed
     )
 
 
 def empty_response(plan: Plan) -> pb.ExplainResponse:
     """A response that so far says only how it is made."""
-    options = plan.options
-    assert options.method and options.score
+    seed = plan.options.seed if plan.options.method is Method.D_RISE else None
     return pb.ExplainResponse(
-        detection=pb.DetectionOptions(
-            model=options.model,
-            classes=options.classes,
-            pools=[pb.ClassPool(classes=pool) for pool in options.pools],
-            **{name: getattr(options, name) for name in _NUMBERS},
-        ),
-        saliency=saliency_message(options.method, str(options.layer), options.score),
-        provenance=common_pb2.Provenance(
-            seewhy_version=__version__, model=plan.model.name, model_sha256=plan.model.sha256
-        ),
+        detection=settled_detection(plan),
+        saliency=settled_saliency(plan),
+        provenance=provenance(plan, seed),
     )
 
 
@@ -53,13 +77,13 @@ def result_message(explanation: Explanation) -> pb.ImageResult:
     return pb.ImageResult(
         width=explanation.width,
         height=explanation.height,
-        objects=map(_object_message, explanation.objects),
+        objects=map(object_message, explanation.objects),
         map=map_message(explanation.map) if explanation.map else None,
         unknown_classes=explanation.unknown_classes,
     )
 
 
-def _object_message(item: DetectedObject) -> pb.DetectedObject:
+def object_message(item: DetectedObject) -> pb.DetectedObject:
     outcome = item.outcome.name if item.outcome else "UNSPECIFIED"
     return pb.DetectedObject(
         label=item.label,
@@ -73,7 +97,9 @@ def _object_message(item: DetectedObject) -> pb.DetectedObject:
     )
 
 
-def _member(members: Mapping[Any, Any], number: int, what: str) -> Any:
-    if number and number not in members:
+def member(choices: type[_Choice], numbers: Any, number: int) -> _Choice | None:
+    """The choice that a proto's enum names; None for its zero."""
+    if number not in numbers.values():
+        what = numbers.DESCRIPTOR.name.lower()
         raise InvalidInputError(f"this server knows no {what} number {number}; upgrade it")
-    return members.get(number)
+    return choices[numbers.Name(number).partition("_")[2]] if number else None

@@ -1,10 +1,14 @@
 """What a user may choose, and the defaults that each model fills in."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
+from math import isfinite
 
 from seewhy.detection.choices import Method, Score
+from seewhy.detection.choosing import FAINTEST, MOST_CANDIDATES
 from seewhy.detection.classes import Classes
+from seewhy.detection.maps.d_rise import DEFAULT_MASK_COUNT, Masks
+from seewhy.detection.maps.hag_xai import HagXai
 from seewhy.detection.types import Layer, Model, Query, Saliency, Traits
 from seewhy.errors import InvalidInputError, LimitError
 
@@ -27,6 +31,9 @@ class Options:
     method: Method | None = None
     layer: int | str | None = None
     score: Score | None = None
+    mask_count: int = DEFAULT_MASK_COUNT
+    seed: int = 0
+    hag_xai: HagXai | None = None
 
 
 @dataclass(frozen=True)
@@ -38,6 +45,20 @@ class Plan:
     size: int
     query: Query
     classes: Classes
+    masks: Masks
+
+    @property
+    def plain_query(self) -> Query:
+        return replace(self.query, saliency=None)
+
+    @property
+    def faint_query(self) -> Query:
+        """Asks for every candidate of every class, with none suppressed."""
+        return Query(min(FAINTEST, self.query.min_confidence), 1, MOST_CANDIDATES, None)
+
+    @property
+    def passes_a_map(self) -> int:
+        return self.masks.count if self.options.method is Method.D_RISE else 1
 
 
 def make_plan(options: Options, model: Model, max_size: int) -> Plan:
@@ -56,12 +77,12 @@ def make_plan(options: Options, model: Model, max_size: int) -> Plan:
         options,
         min_confidence=confidence,
         size=size,
-        method=saliency.method,
+        method=Method(saliency.method),
         layer=saliency.layer,
         score=saliency.score,
     )
     query = Query(confidence, options.nms_iou, options.max_objects, class_ids, saliency)
-    return Plan(model, settled, size, query, classes)
+    return Plan(model, settled, size, query, classes, Masks(options.mask_count, options.seed))
 
 
 def _size(options: Options, traits: Traits, max_size: int) -> int:
@@ -74,8 +95,9 @@ def _size(options: Options, traits: Traits, max_size: int) -> int:
 
 
 def _saliency(options: Options, model: Model) -> Saliency:
-    """A named method is computed as published; with none, the map that is truest to the model."""
-    is_published = options.method is not None
+    """A published method is computed as published: on the class probability, at the head."""
+    method = Method(options.method or Method.REMOVAL_PATH)
+    is_published = method is not Method.REMOVAL_PATH
     has_class_score = model.traits.has_class_score
     if options.score == Score.CLASS_PROBABILITY and not has_class_score:
         raise InvalidInputError(
@@ -84,10 +106,22 @@ def _saliency(options: Options, model: Model) -> Saliency:
     score = Score.CLASS_PROBABILITY if is_published and has_class_score else Score.CONFIDENCE
     layer = options.layer if options.layer is not None else "head" if is_published else "early"
     return Saliency(
-        Method(options.method or Method.FULLGRAD_CAM),
+        method,
         _layer(str(layer).lower(), model),
         Score(options.score or score),
+        (_fitted(options.hag_xai).gradient_variance,) if method is Method.HAG_XAI else (),
     )
+
+
+def _fitted(fit: HagXai | None) -> HagXai:
+    if fit is None:
+        raise InvalidInputError(
+            "HAG-XAI needs a fit to human attention; `seewhy detect faithfulness --fit-hag-xai` "
+            "makes one, and --hag-xai takes it"
+        )
+    if not all(map(isfinite, astuple(fit))) or min(fit.gradient_variance, fit.map_variance) < 0:
+        raise InvalidInputError("HAG-XAI's numbers must be finite, and no variance negative")
+    return fit
 
 
 def _layer(text: str, model: Model) -> Layer:

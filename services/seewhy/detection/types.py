@@ -1,16 +1,29 @@
 """What is asked of a detector and what it answers, whichever process it runs in."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from seewhy.detection.choices import Method, Score
+from seewhy.errors import InvalidInputError
 
 Floats = NDArray[np.float32]
 Pixels = NDArray[np.uint8]
 Layer = int | Literal["head"]
+#: The standard deviation of "blur-gain", in input pixels.
+GAIN_SIGMA = 3
+#: Images of one size, each made only when its turn comes, on any thread.
+Series = Sequence[Callable[[], Pixels]]
+
+
+def check_pixels(pixels: Pixels) -> None:
+    if pixels.dtype != np.uint8 or pixels.shape[2:] != (3,) or not pixels.size:
+        raise InvalidInputError(
+            f"an image is (height, width, 3) uint8 RGB, not {pixels.shape} {pixels.dtype}"
+        )
 
 
 @dataclass(frozen=True)
@@ -44,9 +57,13 @@ class Model:
 
 @dataclass(frozen=True)
 class Saliency:
-    method: Method
+    """The method "blur-gain" gives a signed map: what blurring each cell would add to the score."""
+
+    method: Method | Literal["blur-gain"]
     layer: Layer
     score: Score
+    #: For HAG-XAI, whose maps are the terms of its formula at each of these variances.
+    gradient_variances: tuple[float, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -57,7 +74,9 @@ class Query:
     nms_iou: float
     max_objects: int
     class_ids: list[int] | None
-    saliency: Saliency | None
+    saliency: Saliency | None = None
+    #: If given, the objects are the candidates nearest to these boxes, with none suppressed.
+    nearest: list[list[float]] | None = None
 
 
 @dataclass(frozen=True)
@@ -71,7 +90,12 @@ class Findings:
     class_ids: NDArray[np.int64]
     confidences: Floats
     class_probabilities: Floats
-    maps: list[Floats]
+    maps: list[Floats] = field(default_factory=list)
+
+    def __getitem__(self, rows: NDArray[np.intp]) -> "Findings":
+        """Some of the objects, without maps."""
+        scores = self.confidences[rows], self.class_probabilities[rows]
+        return Findings(self.boxes[rows], self.class_ids[rows], *scores)
 
 
 class Engine(Protocol):
@@ -81,3 +105,6 @@ class Engine(Protocol):
 
     def run(self, model: Model, pixels: Pixels, query: Query) -> Findings:
         """`pixels` is the network's input, (height, width, 3) RGB."""
+
+    def run_series(self, model: Model, series: Series, query: Query) -> list[Findings]:
+        """As `run` without maps, and faster where an input resembles the one before."""

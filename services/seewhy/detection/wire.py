@@ -3,10 +3,17 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from seewhy.detection.choices import Method, Score
+from seewhy.detection.choices import Budget, CurveTest, Method, Score
 from seewhy.detection.labels.types import Box, LabelledBox, Labels
 from seewhy.map_messages import box_message, corners_of
 from seewhy.v1 import detection_pb2 as pb
+
+#: The names of the two baselines that every faithfulness job scores.
+RANDOM, BOX_GAUSSIAN = "random", "box-gaussian"
+
+
+def curve_kind(test: CurveTest, budget: Budget) -> pb.CurveKind:
+    return pb.CurveKind(test=f"TEST_{test.name}", budget=f"BUDGET_{budget.name}")
 
 
 def saliency_message(method: Method | None, layer: str, score: Score | None) -> pb.SaliencyOptions:

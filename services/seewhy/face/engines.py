@@ -45,7 +45,7 @@ def find_model(name: str, settings: Settings, with_landmarker: bool) -> Model:
 
 
 def find_faces(pixels: Pixels, settings: Settings) -> list[Detection]:
-    from seewhy.face.local_engine import lanes_for
+    from seewhy.inference.lanes import lanes_for
 
     with _loading:
         finder = _finder()

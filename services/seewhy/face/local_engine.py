@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Sequence
-from functools import cache
 from itertools import pairwise
 from pathlib import Path
 
@@ -15,16 +14,13 @@ from seewhy.face.comparison import EmbedFaces, compare
 from seewhy.face.masking import paint_for
 from seewhy.face.memory import release_freed_memory
 from seewhy.face.types import Embedder, Findings, Floats, Model, Outlined, Pixels, Query, as_set
-from seewhy.inference.lanes import Lanes, choose_device
+from seewhy.inference.lanes import choose_device, lanes_for
 from seewhy.inference.loaded import LoadedModels
 from seewhy.parallel import holding
 from seewhy.settings import Settings
 
 _MODELS_KEPT = 2
 _BATCH = 17
-
-# Finding faces and embedding them share the cores.
-lanes_for = cache(Lanes)
 
 
 class LocalEngine:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from functools import cache, partial
 from threading import Thread
 from typing import TypeVar
 
@@ -33,6 +33,10 @@ class Lanes:
 
     def map(self, work: Callable[[_In], _Out], items: Iterable[_In]) -> list[_Out]:
         return in_parallel(self._pool, work, items)
+
+
+#: The process's lanes, so that all its models share the cores.
+lanes_for = cache(Lanes)
 
 
 def _use_one_thread(usual_count: int) -> None:

@@ -1,12 +1,16 @@
 """Maps: grids of values laid over an image."""
 
+import math
 from dataclasses import dataclass
+from typing import Any, TypeVar, cast
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 Grid = NDArray[np.float32]
+_Array = TypeVar("_Array", bound=NDArray[Any])
+_WIDEST_SIGMA = 6
 
 
 @dataclass(frozen=True)
@@ -15,6 +19,10 @@ class PlacedMap:
 
     values: Grid
     extent: tuple[float, float, float, float]
+
+    def shifted(self, across: float, down: float) -> "PlacedMap":
+        left, top, right, bottom = self.extent
+        return PlacedMap(self.values, (left + across, top + down, right + across, bottom + down))
 
     def render(self, width: int, height: int, size: tuple[int, int] | None = None) -> Grid:
         """The part over a `width` × `height` image, bilinearly, on `size` = (columns, rows)."""
@@ -39,6 +47,29 @@ class PlacedMap:
 def resize(values: Grid, width: int, height: int) -> Grid:
     """Bilinear, with cells' centres aligned as in PyTorch's `align_corners=False`."""
     return np.asarray(cv2.resize(values, (width, height)), np.float32)
+
+
+def blur(values: _Array, sigma: float) -> _Array:
+    """A Gaussian blur of a map or an image. A wide one works on a shrunken copy, for speed."""
+    height, width = values.shape[:2]
+    shrink = min(int(sigma / _WIDEST_SIGMA * 2), height, width)
+    if shrink < 2:
+        return cast(_Array, cv2.GaussianBlur(values, (0, 0), sigma))
+    small = cv2.resize(values, (width // shrink, height // shrink), interpolation=cv2.INTER_AREA)
+    # Shrinking and enlarging blur too, by a quarter of a squared cell.
+    rest = math.sqrt(max((sigma / shrink) ** 2 - 0.25, 0.01))
+    return cast(_Array, cv2.resize(cv2.GaussianBlur(small, (0, 0), rest), (width, height)))
+
+
+def box_gaussians(boxes: NDArray[np.floating], width: int, height: int) -> Grid:
+    """The sum of a bump of height 1 on each box, with σ a quarter of the box's sides."""
+    centres = (boxes[:, :2] + boxes[:, 2:]) / 2
+    sigmas = np.maximum(boxes[:, 2:] - boxes[:, :2], 1) / 4
+    across, down = (
+        np.exp(-0.5 * ((np.arange(length)[:, None] + 0.5 - centre) / sigma) ** 2)
+        for length, centre, sigma in zip((width, height), centres.T, sigmas.T, strict=True)
+    )
+    return np.asarray(down @ across.T, np.float32)
 
 
 def normalise(values: Grid) -> Grid:

@@ -13,7 +13,7 @@ from seewhy.files.output import replacing
 from seewhy.files.tables import write_table
 from seewhy.map_messages import corners_of, placed_map
 from seewhy.numerics.maps import normalise
-from seewhy.reports.detection import outcome_name
+from seewhy.reports.detection_words import optional, outcome_name
 from seewhy.v1 import detection_pb2 as pb
 
 _COLUMNS = (
@@ -34,7 +34,7 @@ def save_images(images: Iterable[pb.ImageResult], out: Path) -> list[pb.ImageRes
             if image.HasField("error"):
                 yield image.name, *blanks, image.error.message
                 continue
-            file = _free_name(image.name, taken)
+            file = f"{free_stem(image.name, taken)}.npz"
             _save_maps(image, out / file)
             if not image.objects:
                 yield image.name, file, *blanks
@@ -54,28 +54,25 @@ def _without_maps(image: pb.ImageResult) -> pb.ImageResult:
 
 
 def _cells(item: pb.DetectedObject) -> tuple[object, ...]:
-    def optional(name: Any) -> float | None:
-        return float(f"{getattr(item, name):.6g}") if item.HasField(name) else None
-
     return (
         item.label,
-        optional("confidence"),
-        optional("class_probability"),
+        optional(item, "confidence"),
+        optional(item, "class_probability"),
         *(round(corner, 2) for corner in corners_of(item.box)),
         outcome_name(item),
-        optional("iou"),
+        optional(item, "iou"),
         item.map_is_empty if item.HasField("map") else None,
     )
 
 
-def _free_name(image_name: str, taken: dict[str, int]) -> str:
+def free_stem(image_name: str, taken: dict[str, int]) -> str:
     """`taken` counts each name's uses, without regard to case, as on macOS and Windows."""
-    name = stem = PurePath(image_name).stem.encode()[:240].decode(errors="ignore") or "image"
+    name = stem = PurePath(image_name).stem.encode()[:230].decode(errors="ignore") or "image"
     while name.casefold() in taken:
         taken[stem.casefold()] += 1
         name = f"{stem}-{taken[stem.casefold()]}"
     taken[name.casefold()] = 1
-    return f"{name}.npz"
+    return name
 
 
 def _save_maps(image: pb.ImageResult, path: Path) -> None:

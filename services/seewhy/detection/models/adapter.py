@@ -7,8 +7,8 @@ from typing import Protocol
 from torch import Tensor
 
 from seewhy.detection.choices import Score
-from seewhy.detection.patch import Patch
-from seewhy.detection.types import Layer, Traits
+from seewhy.detection.patch import Patch, channels_first
+from seewhy.detection.types import Findings, Layer, Traits
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,11 @@ class Candidates:
     class_probabilities: Tensor
     gradient: Callable[[int, Score], tuple[Tensor, Patch | None]]
 
+    def as_findings(self) -> Findings:
+        columns = self.boxes, self.class_ids, self.confidences, self.class_probabilities
+        boxes, class_ids, confidences, probabilities = (c.cpu().numpy() for c in columns)
+        return Findings(boxes, class_ids, confidences, probabilities)
+
 
 class Detector(Protocol):
     @property
@@ -35,3 +40,13 @@ class Detector(Protocol):
 
         It keeps no state on the model, since several threads may call it at once.
         """
+
+    def look_again(self, pixels: Tensor, min_confidence: float) -> Candidates:
+        """As `look` with no layer, on (height, width, 3) bytes much like this thread's last."""
+
+    def activations(self, image: Tensor, layer: Layer) -> list[Tensor]:
+        """Those that `look` would explain: one for a block, or one for each of the heads."""
+
+
+def as_image(pixels: Tensor) -> Tensor:
+    return channels_first(pixels).float().div_(255)

@@ -58,6 +58,16 @@ def backward(start: Node, seed: Patch, source: Node) -> Patch | None:
     return None
 
 
+def steps_between(image: Node, outputs: Sequence[Node]) -> list[Node]:
+    """Every node that the outputs need, in the order in which they ran."""
+    found, waiting = {image}, list(outputs)
+    while waiting:
+        if (node := waiting.pop()) not in found:
+            found.add(node)
+            waiting += node.inputs
+    return sorted(found - {image}, key=lambda node: node.order)
+
+
 def convolve(layer: nn.Conv2d, x: Node) -> Node:
     (rows, columns), (above, before) = layer.stride, map(int, layer.padding)
     is_pointwise = layer.weight.shape[2:] == (1, 1) and rows == columns == layer.groups == 1

@@ -8,7 +8,7 @@ import torch
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 from torch import Tensor
 
-from seewhy.detection.models.tape import Node
+from seewhy.detection.models.tape import Node, steps_between
 from seewhy.detection.patch import channels_first, channels_last
 from seewhy.inference.onnx_sessions import open_session
 
@@ -17,7 +17,7 @@ Replay = Callable[[Tensor], list[Tensor]]
 
 def export(image: Node, outputs: Sequence[Node]) -> Replay | None:
     """A function from an image of any size to these outputs. None if a step has no ONNX form."""
-    steps = _steps(image, outputs)
+    steps = steps_between(image, outputs)
     if not all(node.operation for node in steps):
         return None
     graph = _Graph()
@@ -38,15 +38,6 @@ def export(image: Node, outputs: Sequence[Node]) -> Replay | None:
         return [channels_first(torch.from_numpy(values[0])) for values in found]
 
     return replay
-
-
-def _steps(image: Node, outputs: Sequence[Node]) -> list[Node]:
-    found, waiting = {image}, list(outputs)
-    while waiting:
-        if (node := waiting.pop()) not in found:
-            found.add(node)
-            waiting += node.inputs
-    return sorted(found - {image}, key=lambda node: node.order)
 
 
 class _Graph:

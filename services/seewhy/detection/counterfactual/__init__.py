@@ -1,0 +1,1 @@
+"""What becomes of a hit when one of its blocks is noise."""

@@ -1,0 +1,1 @@
+"""Whether a map is true to the detector, and whether it resembles human attention."""

@@ -1,0 +1,140 @@
+"""The default map: what a detection rests on, including what it would fall back on.
+
+One gradient shows only the evidence in use, and a detector has plenty to spare. So the evidence
+found so far is faded out, by blur or by noise, and the gradient is taken again.
+"""
+
+from dataclasses import dataclass, field
+from functools import lru_cache, partial
+from typing import Literal
+
+import cv2
+import numpy as np
+from torch import Size, Tensor
+
+from seewhy.detection.choosing import FAINTEST
+from seewhy.detection.maps.looking import Scene, first_order_change
+from seewhy.detection.models.adapter import Candidates
+from seewhy.detection.patch import Patch
+from seewhy.detection.types import Floats, Pixels
+from seewhy.numerics.boxes import areas, iou
+from seewhy.numerics.maps import blur, box_gaussians, resize
+from seewhy.numerics.noise import noise_pixels
+
+_Fill = Literal["blur", "noise"]
+#: The passes after the first: what is faded in, and over what share of each box's area.
+_PASSES: tuple[tuple[_Fill, float], ...] = (("blur", 0.1), ("noise", 0.05), ("blur", 0.2))
+_BLUR_SIGMA = 7
+_NOISE_RANGE = 40, 215
+_SAME_OBJECT_IOU = 0.5
+_NOISE_WEIGHT, _BOX_WEIGHT = 0.5, 0.3
+#: Large objects have evidence to spare, so they count for more in the image's map.
+_AREA_POWER = 0.3
+
+
+@dataclass
+class _Object:
+    box: Floats
+    class_id: int
+    #: Its share of the input's area.
+    share: float
+    evidence: dict[_Fill, Floats] = field(default_factory=dict)
+
+    def add(self, fill: _Fill, change: Floats) -> None:
+        term = np.maximum(change, 0, out=change)
+        # With heads for a layer, a successor may be on another head, whose grid differs.
+        rows, columns = self.evidence.get("blur", term).shape
+        self.evidence[fill] = self.evidence.get(fill, 0) + _shares(resize(term, columns, rows))
+
+    def prominence(self, box_share: float) -> Floats:
+        """Above 1 on the strongest evidence, over this share of the box's area."""
+        total = self.evidence["blur"] + self.evidence["noise"]
+        place = min(max(round(box_share * self.share * total.size), 1), total.size)
+        threshold = np.partition(total, -place, None)[-place]
+        return np.asarray(total / max(threshold, np.float32(1e-9)))
+
+    def saliency(self, width: int, height: int) -> Floats:
+        # Noise ends a detection with few pixels, so its peaks are what matter.
+        found = _shares(self.evidence["blur"]) + _NOISE_WEIGHT * _shares(
+            self.evidence["noise"] ** 2
+        )
+        rows, columns = found.shape
+        box = self.box * np.tile((columns / width, rows / height), 2)
+        # Orders the rest of the box, where gradients are faint; with no gradient there is no map.
+        skirt = _BOX_WEIGHT * found.any() * _shares(box_gaussians(box[None], columns, rows))
+        return np.asarray((found + skirt) * (found.size * self.share**_AREA_POWER), np.float32)
+
+
+def removal_path(scene: Scene) -> list[Floats]:
+    """Each object's map, weighted so that their sum is the image's."""
+    height, width = scene.pixels.shape[:2]
+    found = scene.candidates.as_findings()[np.array(scene.chosen)]
+    shares = (areas(found.boxes) / (width * height)).tolist()
+    objects = [*map(_Object, found.boxes, found.class_ids.tolist(), shares)]
+    fills: dict[_Fill, Pixels] = {
+        "blur": blur(scene.pixels, _BLUR_SIGMA),
+        "noise": _noise(width, height),
+    }
+    ends = dict(zip(fills, scene.lanes.map(scene.looker.activations, fills.values()), strict=True))
+    intact: dict[Size, Tensor] = {}
+
+    def credit(item: _Object, gradient: Patch | None, shape: Size, *kinds: _Fill) -> None:
+        for fill in kinds:
+            item.add(fill, first_order_change(ends[fill][shape], intact[shape], gradient))
+
+    def start(number: int) -> None:
+        activations, gradient = scene.gradient(scene.chosen[number])
+        intact[activations.shape] = activations
+        credit(objects[number], gradient, activations.shape, *fills)
+
+    def follow(fill: _Fill, candidates: Candidates, pair: tuple[_Object, int]) -> None:
+        activations, gradient = candidates.gradient(pair[1], scene.saliency.score)
+        credit(pair[0], gradient, activations.shape, fill)
+
+    def look_without(fill: _Fill, box_share: float) -> Candidates:
+        faded = _faded(scene.pixels, fills[fill], [item.prominence(box_share) for item in objects])
+        return scene.looker.look(faded, FAINTEST)
+
+    scene.lanes.map(start, range(len(objects)))
+    if scene.saliency.layer == "head":
+        intact.update(scene.lanes.run(partial(scene.looker.activations, scene.pixels)))
+    scene.forget_candidates()
+    for fill, box_share in _PASSES:
+        candidates = scene.lanes.run(partial(look_without, fill, box_share))
+        scene.lanes.map(partial(follow, fill, candidates), _successors(objects, candidates))
+        del candidates
+    return [item.saliency(width, height) for item in objects]
+
+
+def _successors(objects: list[_Object], candidates: Candidates) -> list[tuple[_Object, int]]:
+    """For each object that is still there at all, the most confident candidate for it."""
+    found = candidates.as_findings()
+    is_same = iou(np.array([item.box for item in objects]), found.boxes) > _SAME_OBJECT_IOU
+    is_same &= np.equal.outer([item.class_id for item in objects], found.class_ids)
+    return [
+        (item, int((row * found.confidences).argmax()))
+        for item, row in zip(objects, is_same, strict=True)
+        if row.any()
+    ]
+
+
+def _faded(pixels: Pixels, fill: Pixels, prominences: list[Floats]) -> Pixels:
+    """Softly, so that the map changes little when the image changes little."""
+    rows, columns = max(values.shape for values in prominences)
+    strongest = np.zeros((rows, columns), np.float32)
+    for values in prominences:
+        np.maximum(strongest, resize(values, columns, rows), out=strongest)
+    kept = resize(1 / (1 + strongest**2), *pixels.shape[1::-1])
+    return np.asarray(cv2.blendLinear(pixels, fill, kept, 1 - kept), np.uint8)
+
+
+@lru_cache(4)
+def _noise(width: int, height: int) -> Pixels:
+    low, high = _NOISE_RANGE
+    uniform = noise_pixels("removal path", width * height).reshape(height, width, 3)
+    return np.asarray(low + uniform * ((high - low) / 255), np.uint8)
+
+
+def _shares(values: Floats) -> Floats:
+    total = values.sum()
+    return np.asarray(values / total) if total else values
