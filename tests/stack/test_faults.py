@@ -141,6 +141,18 @@ def test_cancel_frees_the_worker_within_five_seconds(cluster, toys):
     assert toys.outcome(job).code == code_pb2.CANCELLED
 
 
+def test_a_small_job_passes_a_large_one_that_came_first(cluster, toys):
+    large, small = toys.start(shards=600, seconds=0.05), toys.start(shards=2)
+    assert toys.jobs.runner.depth("detection") == 602
+    worker = cluster.worker(toy.COMMAND)
+    assert toys.outcome(small) == toy.expected(2)
+    wait_for(lambda: len(worker.events("shard")) > 20, 30)
+    order = [event["job"] for event in worker.events("shard")]
+    # Its two shards, its sum and its reduction all came among the first twenty.
+    assert order[:20].count(small.name) == 4
+    assert set(order) == {large.name, small.name}
+
+
 @pytest.fixture
 def small_disk(cluster):
     """The store on a file system of its own, which a test can fill or make read-only."""

@@ -2,6 +2,7 @@
 
 import threading
 import uuid
+from bisect import bisect
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from urllib.parse import quote, urlsplit
@@ -9,6 +10,7 @@ from urllib.parse import quote, urlsplit
 from celery import Celery, Task
 from google.longrunning.operations_proto_pb2 import Operation
 from kombu.exceptions import OperationalError
+from kombu.transport.redis import PRIORITY_STEPS, Channel
 from redis import Redis, RedisError
 from redis.backoff import NoBackoff
 from redis.retry import Retry
@@ -22,6 +24,8 @@ from seewhy.status import to_status
 
 _DAY = 86_400
 _SOCKET = {"socket_timeout": 5, "socket_connect_timeout": 3}
+# From each of these shards on, a stage's priority drops a step, so small jobs pass large ones.
+_STEPS_DOWN = (8, 64, 512)
 
 
 class CeleryRunner(Runner):
@@ -44,11 +48,10 @@ class CeleryRunner(Runner):
         with _redis_errors():
             asking = self._redis.pipeline()
             asking.ttl(mark)
-            asking.llen(job.queue)
-            asking.hlen("unacked")
-            seconds_left, waiting, running = asking.execute()
+            asking.exists(*_lists(job.queue), "unacked")
+            seconds_left, is_busy = asking.execute()
             # A worker that dies while taking a message loses it, and the queue then runs dry.
-            if seconds_left > self.settings.redelivery_seconds + 1 and not waiting and not running:
+            if seconds_left > self.settings.redelivery_seconds + 1 and not is_busy:
                 self._redis.delete(mark)
                 return False
         return bool(seconds_left >= 0)
@@ -62,7 +65,10 @@ class CeleryRunner(Runner):
                 with self.app.producer_or_acquire() as producer:
                     for shard in shards:
                         arguments = (job.id, job.record.created, stage, shard)
-                        self._task.apply_async(arguments, queue=job.queue, producer=producer)
+                        priority = PRIORITY_STEPS[bisect(_STEPS_DOWN, shard)]
+                        self._task.apply_async(
+                            arguments, queue=job.queue, priority=priority, producer=producer
+                        )
                 self._redis.expire(mark, _DAY)
 
     def note_ending(self, job: Job, ending: Operation) -> None:
@@ -81,7 +87,10 @@ class CeleryRunner(Runner):
 
     def depth(self, queue: str) -> int:
         with _redis_errors():
-            return int(self._redis.llen(queue))
+            asking = self._redis.pipeline()
+            for name in _lists(queue):
+                asking.llen(name)
+            return sum(asking.execute())
 
     def close(self) -> None:
         super().close()
@@ -122,6 +131,11 @@ class CeleryRunner(Runner):
             with suppress(RedisError):
                 lease.release()
         return True
+
+
+def _lists(queue: str) -> list[str]:
+    """Celery keeps a queue as one Redis list for each priority."""
+    return [f"{queue}{Channel.sep}{step}" if step else queue for step in PRIORITY_STEPS]
 
 
 def _key(job: Job, *parts: str | int) -> str:
