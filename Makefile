@@ -2,12 +2,12 @@ PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: demo test lint bench stack protos constraints
+.PHONY: demo test lint bench stack protos reference images constraints
 
 demo: .venv/.installed
 	$(BIN)/seewhy demo --out out/demo
 
-test: .venv/.installed .tools/.installed
+test: .venv/.installed .tools/.installed protos/vendor
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/.installed protos/vendor
@@ -19,8 +19,9 @@ lint: .venv/.installed protos/vendor
 	rm -rf .tools/generated && mkdir -p .tools/generated
 	$(call generate,.tools/generated)
 	diff -r -x __init__.py -x __pycache__ .tools/generated/seewhy/v1 services/seewhy/v1
+	$(BIN)/python -m deploy.reference | diff - docs/reference.md
 
-BENCHMARKS ?= detection serving jobs face face_quality gaze gaze_quality
+BENCHMARKS ?= detection serving jobs face face_quality gaze gaze_quality faithfulness stats study load
 bench: .venv/.installed .tools/.installed
 	set -e; for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name $(BENCH_FLAGS); done
 
@@ -29,10 +30,18 @@ stack: .venv/.installed .tools/.installed
 
 protos: protos/vendor
 	$(call generate,services)
+	$(MAKE) reference
+
+reference: protos/vendor
+	$(BIN)/python -m deploy.reference > .venv/reference.md && mv .venv/reference.md docs/reference.md
+
+# Runs the images' install steps without Docker, and Compose's processes from them: 8 GB of disk.
+images: .venv/.installed .tools/.installed protos/vendor
+	$(BIN)/pytest -m heavy tests/deploy
 
 constraints:
-	$(BIN)/uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 \
-		--no-header --no-annotate --quiet -o constraints.txt
+	$(BIN)/uv pip compile pyproject.toml --extra dev --group slim --group installer \
+		--universal --python-version 3.11 --no-header --no-annotate --quiet -o constraints.txt
 
 generate = $(BIN)/python -m grpc_tools.protoc -Iprotos -Iprotos/vendor --python_out=$1 \
 	--grpc_python_out=$1 --mypy_out=quiet:$1 --mypy_grpc_out=quiet:$1 protos/seewhy/v1/*.proto
@@ -49,6 +58,6 @@ protos/vendor: | .venv/.installed
 	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[dev]'
 	touch $@
 
-.tools/.installed: deploy/install-servers.sh | .venv/.installed
+.tools/.installed: deploy/install-servers.sh docs/examples/package.json | .venv/.installed
 	bash deploy/install-servers.sh
 	touch $@

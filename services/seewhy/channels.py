@@ -149,6 +149,8 @@ class TypedChannel:
             raise to_error(status) from None
 
     def _no_answer(self, details: str) -> str:
+        if details.startswith("the gateway"):
+            return details
         question = "no answer; is `seewhy serve` running there?"
         if self._tls and "Connection refused" not in details:
             return (

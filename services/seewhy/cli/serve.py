@@ -46,7 +46,7 @@ def serve(
     from seewhy.jobs.janitor import Janitor
     from seewhy.monitoring.health import serve_health
     from seewhy.monitoring.logs import start_logging
-    from seewhy.monitoring.metrics import QueueDepth, serve_metrics
+    from seewhy.monitoring.metrics import RUNNING, QueueDepth, serve_metrics
     from seewhy.serving.access import access_for
     from seewhy.settings import load_settings
 
@@ -64,6 +64,8 @@ def serve(
             runner.only_queues = names
         server = stack.start_server(names, listen, runner, access)
         REGISTRY.register(server.health)
+        for name in names:
+            RUNNING.labels(f"{name}-server").set(1)
         if health:
             facts["health"] = serve_health(health, server.health)
         Janitor(runner, resume=True).start()

@@ -10,7 +10,7 @@ from prometheus_client.multiprocess import MultiProcessCollector
 from seewhy.jobs.celery_runner import CeleryRunner
 from seewhy.jobs.janitor import Janitor
 from seewhy.monitoring.health import Health, serve_health
-from seewhy.monitoring.metrics import QueueDepth, serve_metrics
+from seewhy.monitoring.metrics import RUNNING, QueueDepth, serve_metrics
 
 _log = logging.getLogger(__name__)
 
@@ -39,6 +39,8 @@ def run_worker(
 
     def announce(**_: object) -> None:
         health.start()
+        for queue in queues:
+            RUNNING.labels(f"{queue}-worker").set(1)
         _log.info("ready", extra=facts)
 
     # With a receiver connected, Celery leaves the logging set-up alone.

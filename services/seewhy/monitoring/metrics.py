@@ -11,8 +11,10 @@ from seewhy.errors import InvalidInputError, UnavailableError
 
 _SECONDS = (0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300)
 
+RUNNING = Gauge("seewhy_running", "1 from each process.", ["part"], multiprocess_mode="max")
 CALLS = Counter("seewhy_calls", "gRPC calls that have ended.", ["method", "code"])
 CALL_SECONDS = Histogram("seewhy_call_seconds", "Time a call took.", ["method"], buckets=_SECONDS)
+OVERLOADS = Counter("seewhy_overloads", "gRPC calls refused for want of room.", ["method"])
 CALLS_IN_HAND = Gauge(
     "seewhy_calls_in_hand", "gRPC calls that run or wait.", multiprocess_mode="livesum"
 )

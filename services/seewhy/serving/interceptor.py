@@ -16,7 +16,7 @@ from structlog.contextvars import bound_contextvars
 from seewhy.cancellation import cancelled_when, checkpoint
 from seewhy.errors import CancelledError, InvalidInputError, OverloadedError, SeewhyError
 from seewhy.jobs.callers import acting_for
-from seewhy.monitoring.metrics import CALL_SECONDS, CALLS
+from seewhy.monitoring.metrics import CALL_SECONDS, CALLS, OVERLOADS
 from seewhy.serving.access import Access
 from seewhy.serving.admission import Admission, Turn
 from seewhy.status import to_status
@@ -103,7 +103,9 @@ def _call(facts: dict[str, str], context: grpc.ServicerContext) -> Iterator[None
         code, seconds = Code.Name(status.code) if status else "OK", time.perf_counter() - start
         CALLS.labels(facts["method"], code).inc()
         # Refusals take no time, and would make an overloaded server look quick.
-        if not isinstance(failure, OverloadedError):
+        if isinstance(failure, OverloadedError):
+            OVERLOADS.labels(facts["method"]).inc()
+        else:
             CALL_SECONDS.labels(facts["method"]).observe(seconds)
         _log.info("call", extra={**facts, "code": code, "seconds": round(seconds, 4)})
     trailers: list[tuple[str, Any]] = [("x-request-id", request_id)]

@@ -1,0 +1,27 @@
+// node docs/examples/explain.js HOST:PORT PHOTO
+const { readFileSync } = require("node:fs");
+const { join } = require("node:path");
+const grpc = require("@grpc/grpc-js");
+const { loadSync } = require("@grpc/proto-loader");
+
+const [server, photo] = process.argv.slice(2);
+const protos = join(__dirname, "../../protos");
+const definition = loadSync("seewhy/v1/detection.proto", {
+  includeDirs: [protos, join(protos, "vendor")],
+  defaults: true,
+});
+const { DetectionService } = grpc.loadPackageDefinition(definition).seewhy.v1;
+
+const tls = grpc.credentials.createSsl(readFileSync(process.env.SEEWHY_SERVER_CA));
+const client = new DetectionService(server, tls, { "grpc.max_receive_message_length": 256 << 20 });
+const headers = new grpc.Metadata();
+headers.set("authorization", `Bearer ${process.env.SEEWHY_TOKEN}`);
+
+const request = { images: [{ name: photo, data: readFileSync(photo) }], detection: { size: 320 } };
+client.Explain(request, headers, { deadline: Date.now() + 120_000 }, (error, response) => {
+  if (error) throw error;
+  const [image] = response.images;
+  if (image.error) throw new Error(image.error.message);
+  for (const { label, confidence } of image.objects) console.log(label, confidence.toFixed(2));
+  client.close();
+});

@@ -1,0 +1,12 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources: [../service]
+components: [../with-models]
+namePrefix: detection-
+labels:
+  - pairs: {seewhy/service: detection}
+    includeSelectors: true
+patches:
+  - target: {kind: HorizontalPodAutoscaler, name: worker}
+    patch: |
+      - {op: add, path: /spec/metrics/0/external/metric/selector/matchLabels/queue, value: detection}
