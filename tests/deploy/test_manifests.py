@@ -1,7 +1,11 @@
 """k8s/, judged by a real API server, and for what its objects say of one another."""
 
+import json
+import os
 import re
 import secrets
+import shlex
+import shutil
 import subprocess
 from contextlib import ExitStack
 
@@ -50,6 +54,7 @@ def kubectl(program, tmp_path_factory):
         wait_for(lambda: run("get", "--raw", "/readyz").stdout == "ok", 120)
         # A dry run makes no namespace, and everything else needs one.
         assert not run("apply", "-f", ROOT / "k8s/base/namespace.yaml").returncode
+        run.words = shlex.join(map(str, command))
         yield run
 
 
@@ -65,6 +70,26 @@ def test_that_api_server_does_enforce_the_restricted_level(kubectl):
     done = kubectl("apply", "--dry-run=server", "-f", "-", text=faulty)
     assert done.returncode
     assert 'violate PodSecurity "restricted' in done.stderr
+
+
+def test_the_manuals_installation_brings_every_secret_and_image(kubectl, tmp_path):
+    for folder in ("k8s", "deploy"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    block = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/kubernetes.md").read_text(), re.S)[1]
+    script = f'kubectl() {{ {kubectl.words} "$@"; }}\n{block}'
+    output_of("bash", "-ec", script, cwd=tmp_path, env=os.environ | {"REGISTRY": "ours.example"})
+
+    def stored(kind):
+        found = json.loads(kubectl("-n", "seewhy", "get", kind, "-o", "json").stdout)["items"]
+        return {item["metadata"]["name"]: item for item in found}
+
+    workloads = json.dumps(stored("deployments,statefulsets"))
+    assert set(re.findall(r'"secretName": "(\w+)"', workloads)) == stored("secrets").keys()
+    assert set(re.findall(r'"image": "(\S*seewhy\S*)"', workloads)) == {
+        f"ours.example/seewhy-{target}:1" for target in ("slim", "full", "triton")
+    }
+    (settings,) = set(re.findall(r'"name": "(settings[\w-]*)"', workloads))
+    assert {"MODELS", "SEEWHY_RESULT_DAYS"} < stored("configmaps")[settings]["data"].keys()
 
 
 @overlays
@@ -83,8 +108,6 @@ def test_every_pod_has_probes_limits_and_a_budget_and_no_secret_is_included(prog
     assert ("nvidia.com/gpu" in triton["resources"]["limits"]) == (overlay == "gpu")
     assert ("--model-config-name=cpu" in triton.get("args", ())) == (overlay == "cpu")
     assert not manifests.of("Secret")
-    made = re.findall(r"for name in (.*); do", (ROOT / "docs/kubernetes.md").read_text())[0]
-    assert set(re.findall(r"secretName: (\w+)", rendered(overlay))) == set(made.split())
 
 
 def test_each_service_scales_its_own_servers_and_its_workers_by_its_queue(program):
