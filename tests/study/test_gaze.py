@@ -86,6 +86,21 @@ def test_clocks_that_would_misplace_gaze_are_refused(tmp_path, rows, message):
         Clocks.read([path])
 
 
+def test_a_clock_in_scientific_notation_is_read_if_it_is_whole(tmp_path):
+    (path := tmp_path / "c.csv").write_text("participant,tracker_ms,unix_ms\nP,5.0005E+03,9\n")
+    assert Clocks.read([path]).moments == {"p": [(5000.5, 9)]}
+
+
+def test_trial_times_that_a_spreadsheet_rounded_place_nothing(read, person):
+    rounded = {
+        trial: replace(each, onset=round(each.onset, -5), offset=round(each.offset, -5))
+        for trial, each in person.responses.items()
+    }
+    assert any(each.onset < each.offset for each in rounded.values())
+    with pytest.raises(InvalidInputError, match="a spreadsheet rounded the times"):
+        read(timed(person), who=replace(person, responses=rounded))
+
+
 def test_a_picture_shown_smaller_is_scaled_back(read, person):
     halved = {t: replace(r, place=(LEFT, TOP, 200, 112)) for t, r in person.responses.items()}
     found = read(timed(person), who=replace(person, responses=halved))
@@ -162,6 +177,10 @@ def test_the_demo_reports_every_gaze_analysis(services, browser, tmp_path):
     for _, found in tables["regressions"].iterrows():
         x, y = (wide[name]["post"] - wide[name]["pre"] for name in found[["predictor", "measure"]])
         assert (found["beta"], found["p"]) == pytest.approx(tuple(stats.pearsonr(x, y)))
+        orders = wide["order"]["pre"]
+        within = stats.pearsonr(*(v - v.groupby(orders).transform("mean") for v in (x, y)))[0]
+        t = within * np.sqrt((df := len(x) - 3) / (1 - within**2))
+        assert found["given_order_p"] == pytest.approx(2 * stats.t.sf(abs(t), df))
     groups = tables["participants"].groupby("condition")
     for _, found in tables["t_tests"].iterrows():
         samples = (groups.get_group(name)[found["measure"]] for name in ("maps", "control"))

@@ -12,7 +12,8 @@ from seewhy.cli.session import connect
 from seewhy.cli.study_options import Analysing, Tracking
 from seewhy.reports.page import write_page
 from seewhy.settings import load_settings
-from seewhy.study.analysis import Results, analyse, needs_detector
+from seewhy.stats.apa import number, share
+from seewhy.study.analysis import Results, add_faithfulness, analyse, needs_detector
 from seewhy.study.data import find_data
 from seewhy.study.findings import MAIN, effect_in, grouped, main_findings, simulation_note
 from seewhy.study.folder import Study
@@ -21,6 +22,7 @@ from seewhy.study.options import Options
 from seewhy.study.report import study_section
 from seewhy.study.services import Services
 from seewhy.study.tidy import prepare_results_folder, save_results, summary
+from seewhy.v1.stats_results_pb2 import AnovaEffect
 
 
 def run_analysis(
@@ -38,16 +40,21 @@ def run_analysis(
     if out:
         prepare_results_folder(out, data, files)
     settings, services = load_settings(), ["stats", "gaze"] if files.fixations else ["stats"]
-    if needs_detector(study, files, options):
+    if with_detector := needs_detector(study, files, options):
         recorded = None if server else study.record.detector.file
         model = options.model or (recorded if recorded and Path(recorded).exists() else "")
         model, settings = with_model_file(model, server, settings) if model else ("", settings)
         options, services = replace(options, model=model), [*services, "detection"]
     with connect(server, services, settings) as session:
-        results = analyse(Services(session.client, session.wait, say), study, files, options)
+        reached = Services(session.client, session.wait, say)
+        results = analyse(reached, study, files, options)
+        if with_detector:
+            if out:
+                _save(results, out)
+                say(f"{out / 'report.html'} now has all but the faithfulness of gaze.")
+            add_faithfulness(reached, results)
     if out:
-        save_results(results, out)
-        write_page(out / "report.html", "A study of explanations", [study_section(results)])
+        _save(results, out)
     if as_json:
         print(json.dumps(summary(results), indent=2))
     else:
@@ -79,13 +86,22 @@ def _options(analysing: Analysing, tracking: Tracking, seed: int) -> Options:
     )
 
 
+def _save(results: Results, out: Path) -> None:
+    save_results(results, out)
+    write_page(out / "report.html", "A study of explanations", [study_section(results)])
+
+
 def _print(results: Results) -> None:
     header = ["measure", "n", *(f"{name} {effect}" for effect in EFFECTS for name in "Fp")]
     rows = []
     for found in results.tests.anovas:
         if found.measure in MAIN:
             effects = (effect_in(found, name) for name in EFFECTS)
-            cells = [value for effect in effects for value in (effect.f, effect.p)]
+            cells = [value for effect in effects for value in _f_and_p(effect)]
             rows.append([found.measure, found.response.subject_count, *cells])
     print_table(header, rows)
     print("", *main_findings(results), sep="\n")
+
+
+def _f_and_p(effect: AnovaEffect) -> tuple[str, str]:
+    return number(effect.f), share(effect.p).removeprefix("= ")

@@ -4,6 +4,7 @@ import json
 import re
 from pathlib import Path
 
+from seewhy.cli.detect_order import detection_options, saliency_options
 from seewhy.cli.gaze_requests import names
 from seewhy.cli.local_files import with_model_file
 from seewhy.cli.output import print_table, say
@@ -11,7 +12,6 @@ from seewhy.cli.session import connect
 from seewhy.cli.study_options import Detecting, Drawing
 from seewhy.detection.labels.reading import read_labels
 from seewhy.detection.labels.types import Labels
-from seewhy.detection.wire import saliency_message
 from seewhy.errors import InvalidInputError, LimitError
 from seewhy.files.images import find_images
 from seewhy.settings import load_settings
@@ -19,7 +19,6 @@ from seewhy.study.balance import set_counts
 from seewhy.study.building import Order, build
 from seewhy.study.folder import Layout, Study
 from seewhy.study.services import Services
-from seewhy.v1 import detection_pb2 as pb
 
 _VEHICLES = ["car", "bus", "truck"]
 _HEADER = "set", "images", "hits", "misses", "false alarms", "counterfactuals", "changed"
@@ -49,21 +48,18 @@ def run_build(
     faults = [str(fault) for fault in labels.values() if not isinstance(fault, Labels)]
     for fault in faults:
         say(f"error: {fault}")
-    pools = [names([pool]) for pool in detecting.pool or ()] or [classes] * (len(classes) > 1)
-    detection = pb.DetectionOptions(
-        model=model,
-        classes=classes,
-        pools=[pb.ClassPool(classes=pool) for pool in pools],
-        min_confidence=detecting.conf,
-        match_iou=detecting.match_iou,
-        size=detecting.size,
+    pools = detecting.pool or [",".join(classes)] * (len(classes) > 1)
+    thresholds = detecting.nms_iou, detecting.match_iou
+    detection = detection_options(
+        model, classes, detecting.conf, detecting.size, pools, *thresholds, None
     )
+    maps = detecting.method, detecting.layer, detecting.score, detecting.masks, detecting.hag_xai
     weights = Path(detecting.model)
     order = Order(
         {path: own for path, own in labels.items() if isinstance(own, Labels)},
         layout,
         detection,
-        saliency_message(detecting.method, detecting.layer, detecting.score),
+        saliency_options(*maps, seed),
         weights.absolute() if weights.exists() else None,
     )
     with connect(server, ["detection"], settings) as session:
@@ -83,14 +79,14 @@ def _layout(drawing: Drawing, classes: list[str], seed: int) -> Layout:
         raise InvalidInputError("--image-size takes WIDTHxHEIGHT, each from 10 to 9999")
     if not 0 < drawing.tolerance <= 1:
         raise InvalidInputError("--tolerance must be above 0 and at most 1, such as 0.1")
-    if drawing.changed_share is not None and not 0 <= drawing.changed_share <= 1:
+    if not 0 <= drawing.changed_share <= 1:
         raise InvalidInputError("--changed-share must be from 0 to 1, such as 0.5")
     are_vehicles = {name.lower() for name in classes} == set(_VEHICLES)
     return Layout(
         images_per_set=drawing.images_per_set,
         balance=drawing.tolerance if drawing.balance else None,
         image_size=(int(size[1]), int(size[2])),
-        changed_share=drawing.changed_share,
+        changed_share=None if drawing.any_block else drawing.changed_share,
         participants=drawing.participants,
         targets=drawing.targets or ("vehicle" if are_vehicles else " or ".join(classes)),
         seed=seed,
@@ -104,8 +100,5 @@ def _present(study: Study, as_json: bool) -> None:
         print_table(_HEADER, set_counts(study))
     changes = [stimulus.variant.changed for stimulus in study.record.stimuli if stimulus.variant]
     if changes and (same := max(map(changes.count, (True, False))) / len(changes)) > _LOPSIDED:
-        say(
-            f"note: always giving one answer scores {same:.0%} in the counterfactual task; "
-            "--changed-share 0.5 evens that out as far as the images allow"
-        )
+        say(f"note: always giving one answer scores {same:.0%} in the counterfactual task")
     say(f"Built {study.record.id} in {study.folder}")

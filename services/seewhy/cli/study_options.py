@@ -6,44 +6,35 @@ from typing import Annotated
 
 from typer import Option
 
-from seewhy.detection.choices import Method, Score
-from seewhy.study.options import Budget, Correction, Options
+from seewhy.cli import detect_options as detect
+from seewhy.detection.choices import Budget, Method
+from seewhy.study.options import Correction, Options
 
 _Texts = list[str] | None
-_Size = Annotated[
-    int | None, Option(min=1, max=100_000, help="The detector's input, as in `detect explain`.")
-]
 
 
 @dataclass(frozen=True)
 class Detecting:
-    labels: Annotated[
-        Path, Option(help="COCO, CODA or BDD100K JSON, or a folder of YOLO or KITTI files.")
-    ]
-    label_names: Annotated[
-        Path | None, Option(help="YOLO's class names. Default: found near the labels.")
-    ] = None
-    model: Annotated[
-        str, Option(help="A name from `seewhy models list`, or a file of weights.")
-    ] = "yolov5s"
+    labels: detect.RequiredLabels
+    label_names: detect.LabelNames = None
+    model: detect.Model = "yolov5s"
     classes: Annotated[
         _Texts, Option(metavar="A,B", help="The targets. Default: car,bus,truck.")
     ] = None
     pool: Annotated[
         _Texts, Option(metavar="A,B", help="Match these classes as one. Default: all the targets.")
     ] = None
-    conf: Annotated[
-        float | None, Option(help="The confidence to pass. Default: 0.25, or 0.7 for DETR.")
-    ] = None
-    match_iou: Annotated[float | None, Option(help="Overlap that matches. Default: 0.5.")] = None
-    size: _Size = None
+    conf: detect.Conf = None
+    size: detect.Size = None
+    nms_iou: detect.NmsIou = None
+    match_iou: detect.MatchIou = None
     method: Annotated[Method, Option(case_sensitive=False, help="The maps' method.")] = (
         Method.FULLGRAD_CAM_PLUS_PLUS
     )
-    layer: Annotated[str, Option(help="A block's number, 'early' or 'head'.")] = ""
-    score: Annotated[
-        Score | None, Option(case_sensitive=False, help="The number whose gradient is taken.")
-    ] = None
+    layer: detect.Layer = ""
+    score: detect.Scored = None
+    masks: detect.Masks = None
+    hag_xai: detect.HagXai = None
 
 
 @dataclass(frozen=True)
@@ -54,9 +45,11 @@ class Drawing:
     ] = True
     tolerance: Annotated[float, Option(help="Of that balance, as a share of all three.")] = 0.1
     changed_share: Annotated[
-        float | None,
-        Option(help="The share of counterfactual trials that lose the object. Default: as drawn."),
-    ] = None
+        float, Option(help="The share of counterfactual trials that should lose the object.")
+    ] = 0.5
+    any_block: Annotated[
+        bool, Option("--any-block", help="Draw the covered block without regard to that share.")
+    ] = False
     image_size: Annotated[str, Option(metavar="WxH", help="Pictures are resized to fit this.")] = (
         "1024x576"
     )

@@ -1,4 +1,4 @@
-"""From a study's data to every measure and test."""
+"""From a study's data to its measures and tests."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -57,10 +57,17 @@ def analyse(services: Services, study: Study, data: DataFiles, options: Options)
     tests.time_by_condition(measures, SIGNED)
     tests.training(results.people, TRAINING)
     tests.gaze_predicts_behaviour(measures)
-    if results.faithfulness:
-        tests.faithfulness(results.faithfulness.areas, FAITHFULNESS)
     tests.plan(len(results.people))
     return results
+
+
+def add_faithfulness(services: Services, results: Results) -> None:
+    """The slowest step, which stands apart so that the other results can be saved before it."""
+    if results.viewing and (attention := results.viewing.attention):
+        results.faithfulness = measure_faithfulness(
+            services, results.study, attention, results.options, results.exclusions
+        )
+        results.tests.faithfulness(results.faithfulness.areas, FAITHFULNESS)
 
 
 def score_responses(
@@ -116,6 +123,3 @@ def _add_gaze(services: Services, results: Results, data: DataFiles) -> None:
             results.measures = results.measures.join(values, on=keys)
         else:
             results.people = results.people.join(values, on="participant")
-    if with_detector and viewing.attention:
-        attention = viewing.attention
-        results.faithfulness = measure_faithfulness(services, study, attention, options, exclusions)

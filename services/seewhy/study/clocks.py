@@ -15,7 +15,7 @@ from seewhy.study.collection import person_key
 
 _COLUMNS = "participant", "tracker_ms", "unix_ms"
 _MOST_DRIFT, _READING_ERROR_MS = 0.01, 500
-_ROUNDED = re.compile(r"\d([.,]\d{1,8})?[eE]\+?\d+")
+_SCIENTIFIC = re.compile(r"\d[.,]?(\d*)[eE]\+?(\d{1,3})")
 
 
 @dataclass(frozen=True)
@@ -30,9 +30,7 @@ class Clocks:
         for path in paths:
             table = read_table(path, expected=_COLUMNS)
             who, *times = map(table.column, _COLUMNS)
-            if rounded := [
-                c for column in times for c in table.texts(column) if _ROUNDED.fullmatch(c)
-            ]:
+            if rounded := [c for column in times for c in table.texts(column) if _is_rounded(c)]:
                 raise InvalidInputError(
                     f"{path}: a spreadsheet has rounded the time {rounded[0]}; save every digit"
                 )
@@ -60,3 +58,9 @@ class Clocks:
             return times
         tracker, unix = np.array(sorted(moments)).T
         return np.asarray(times + np.interp(times, tracker, unix - tracker))
+
+
+def _is_rounded(cell: str) -> bool:
+    """Such as 1.79917E+12, whose digits end long before the milliseconds."""
+    parts = _SCIENTIFIC.fullmatch(cell)
+    return parts is not None and int(parts[2]) > len(parts[1])

@@ -136,6 +136,8 @@ class _Sorter:
 
     def _by_clock(self, person: Participant, rows: _Rows) -> Iterator[tuple[Trial, _Rows, Corners]]:
         """A fixation belongs to the trial in which it begins."""
+        if _has_rounded_times(person):
+            return
         times = self.clocks.to_unix(person.id, rows[:, 3])
         order = np.argsort(times, kind="stable")
         responses = list(person.responses.values())
@@ -161,7 +163,7 @@ class _Sorter:
             return
         if self.dropped[_OFF_IMAGE]:
             remedy = "check where the pictures were on the screen (--screen, --shown-at)"
-        elif any(r.onset == r.offset for p in self.people.values() for r in p.responses.values()):
+        elif any(map(_has_rounded_times, self.people.values())):
             remedy = "trials end at their onset; if a spreadsheet rounded the times, restore them"
         elif self.dropped[_NO_TRIAL]:
             remedy = (
@@ -175,6 +177,11 @@ class _Sorter:
         raise InvalidInputError(
             f"only {kept:,} fixations are on a trial's image ({reasons}); {remedy}"
         )
+
+
+def _has_rounded_times(person: Participant) -> bool:
+    # Where the rounding steps up, one trial would take the fixations of all the others.
+    return any(each.onset == each.offset for each in person.responses.values())
 
 
 def _has_copies(pieces: list[_Rows]) -> bool:

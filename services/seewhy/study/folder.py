@@ -74,7 +74,7 @@ class Layout(Stored):
     images_per_set: int = 32
     balance: float | None = 0.1
     image_size: tuple[int, int] = (1024, 576)
-    changed_share: float | None = None
+    changed_share: float | None = 0.5
     participants: int = 68
     targets: str = "vehicle"
     seed: int = 0

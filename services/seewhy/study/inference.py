@@ -8,7 +8,8 @@ import pandas as pd
 
 from seewhy.client import Client
 from seewhy.errors import InvalidInputError
-from seewhy.study.design import CONTROL, MAPS, POST, PRE
+from seewhy.stats.apa import listing
+from seewhy.study.design import CONTROL, MAPS, ORDERS, POST, PRE
 from seewhy.study.measures import FORWARD, GAZE, TITLES
 from seewhy.study.options import Options
 from seewhy.study.participants import Exclusion
@@ -42,6 +43,7 @@ class Tests:
     gains: list[Finding[pb.CompareMeansResponse]] = field(default_factory=list)
     comparisons: list[Finding[pb.CompareMeansResponse]] = field(default_factory=list)
     regressions: list[Finding[pb.RegressResponse]] = field(default_factory=list)
+    given_order: list[Finding[pb.RegressResponse]] = field(default_factory=list)
     correlations: list[Finding[pb.CorrelateResponse]] = field(default_factory=list)
     power: list[pb.PowerResponse] = field(default_factory=list)
 
@@ -58,17 +60,30 @@ class Tests:
         self.comparisons += self._between(people, names, "t test", None)
 
     def gaze_predicts_behaviour(self, measures: pd.DataFrame) -> None:
+        """The study's simple regressions, and the same with the order of the sets held constant.
+
+        Where the sets differ, gaze and behaviour both change with the order, and so seem related.
+        """
         changes = changes_in(measures)
+        changes["order"] = (changes["order"] == ORDERS[0]).astype(float)
+        covariates = ["order"] if changes["order"].nunique() > 1 else []
+
+        def regress(name: str, *predictors: str) -> list[Finding[pb.RegressResponse]]:
+            options = asks.RegressOptions(dv=name, predictors=predictors, subject="participant")
+            table, scope = changes[["participant", name, *predictors]], listing(list(predictors))
+            responses = self._ask("Regress", table, options, name, f"regression on {scope}", False)
+            return [Finding(name, response, predictors[0]) for response in responses]
+
         for predictor in (name for name in GAZE if name in measures):
             for name in _PREDICTS[predictor]:
-                options = asks.RegressOptions(
-                    dv=name, predictors=[predictor], subject="participant"
-                )
-                scope = f"regression on {predictor}"
-                table = changes[["participant", name, predictor]]
-                for response in self._ask("Regress", table, options, name, scope, False):
-                    self.regressions.append(Finding(name, response, predictor))
-        self._correct(self.regressions, "", lambda response: response.p)
+                self.regressions += (simple := regress(name, predictor))
+                self.given_order += regress(name, predictor, *covariates) if simple else []
+        for family in self.regressions, self.given_order:
+            self._correct(family, "", lambda response: response.coefficients[1].p)
+
+    def with_order(self, simple: Finding[Any]) -> Finding[pb.RegressResponse] | None:
+        pair = simple.measure, simple.other
+        return next((f for f in self.given_order if (f.measure, f.other) == pair), None)
 
     def faithfulness(self, areas: pd.DataFrame, family: Iterable[str]) -> None:
         """`areas` has a row for each image, condition and time; images are the units."""
@@ -111,6 +126,11 @@ class Tests:
         for name in names:
             options = asks.AnovaOptions(dv=name, subject=unit, between=between, within=within)
             columns = table[[unit, *between, *within, name]]
+            if not columns[name].notna().groupby(columns[unit]).all().any():
+                # Such as false-alarm accuracy, if one of the two sets has no false alarm.
+                reason = f"no {unit} has a value before and after training"
+                self.exclusions.append(Exclusion("", f"{TITLES[name]}: ANOVA", reason))
+                continue
             found += [Finding(name, r) for r in self._ask("Anova", columns, options, name, "ANOVA")]
         for n, effect in enumerate(found[0].response.effects if found else []):
             self._correct(found, effect.effect, lambda response, n=n: response.effects[n].p)
@@ -154,7 +174,9 @@ class Tests:
 
 def changes_in(measures: pd.DataFrame) -> pd.DataFrame:
     """Post minus pre."""
-    values = measures.set_index(["time", "participant", "condition"]).select_dtypes("number")
+    values = measures.set_index(["time", "participant", "condition", "order"]).select_dtypes(
+        "number"
+    )
     return pd.DataFrame(values.loc[POST] - values.loc[PRE]).reset_index()
 
 

@@ -3,11 +3,12 @@
 from collections import Counter
 
 from seewhy import __version__
+from seewhy.detection.choices import Budget
 from seewhy.stats.apa import level, listing
 from seewhy.study.analysis import Results
 from seewhy.study.design import CONTROL, MAPS
 from seewhy.study.folder import Detector, Study
-from seewhy.study.options import Budget, Correction
+from seewhy.study.options import Correction
 from seewhy.study.participants import EVERYTHING
 
 _CORRECTIONS = {
@@ -26,7 +27,8 @@ def methods(results: Results) -> list[str]:
 def _participants(results: Results) -> str:
     cohort, sizes = results.cohort, Counter(person.condition for person in results.cohort.included)
     lost = [f"{e.unit} ({e.reason})" for e in cohort.exclusions if e.scope == EVERYTHING]
-    simulated = f", {cohort.simulated} of them simulated" if cohort.simulated else ""
+    imagined = "all" if cohort.simulated == cohort.recruited else cohort.simulated
+    simulated = f", {imagined} of them simulated" if cohort.simulated else ""
     further = " Exclusions from single analyses are listed above."
     return (
         f"Of {cohort.recruited} participants{simulated}, {len(cohort.included)} were analysed: "

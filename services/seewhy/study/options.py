@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from enum import StrEnum
 
+from seewhy.detection.choices import Budget
 from seewhy.errors import InvalidInputError
 
 
@@ -12,13 +13,6 @@ class Correction(StrEnum):
 
     LOG_LINEAR = "log-linear"
     HALF_COUNT = "half-count"
-
-
-class Budget(StrEnum):
-    """How many pixels a whole deletion curve replaces."""
-
-    IMAGE = "image"
-    BOX = "box"
 
 
 @dataclass(frozen=True)

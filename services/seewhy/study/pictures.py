@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from io import BytesIO
 
 import numpy as np
-from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
 from seewhy.numerics.maps import Grid
@@ -34,11 +33,6 @@ def fitted(picture: Image.Image, size: tuple[int, int]) -> Image.Image:
 def jpeg(picture: Image.Image) -> bytes:
     # Full colour resolution keeps thin boxes and noise as they are.
     picture.save(buffer := BytesIO(), "jpeg", quality=95, subsampling=0)
-    return buffer.getvalue()
-
-
-def thumbnail(pixels: NDArray[np.uint8], side: int) -> bytes:
-    fitted(Image.fromarray(pixels), (side, side)).save(buffer := BytesIO(), "jpeg", quality=80)
     return buffer.getvalue()
 
 

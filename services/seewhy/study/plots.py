@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 from statistics import fmean
 
-import numpy as np
 import pandas as pd
 
 from seewhy.reports.study_plots import Axis, Plot, Point, Series
@@ -25,7 +24,7 @@ _SOURCES = {
 _WIDE = 340, 240, 52
 
 
-def forest(gains: Sequence[Finding[pb.CompareMeansResponse]], bound: float, coverage: str) -> Plot:
+def forest(gains: Sequence[Finding[pb.CompareMeansResponse]], bound: float, alpha: float) -> Plot:
     sizes = [found.response.effect_sizes[0] for found in reversed(gains)]
     bars = [[(size.ci_low, n), (size.ci_high, n)] for n, size in enumerate(sizes)]
     reach = max([bound, *(abs(x) for bar in bars for x, _ in bar)])
@@ -37,7 +36,8 @@ def forest(gains: Sequence[Finding[pb.CompareMeansResponse]], bound: float, cove
             Series("guide", lines=[[(0, -0.5), (0, len(sizes) - 0.5)]]),
             Series("maps", [(size.value, n) for n, size in enumerate(sizes)], bars),
         ],
-        f"Bars are {coverage} intervals. The band is the bound of equivalence, d = ±{bound:g}.",
+        f"Bars are {100 - 100 * alpha:g}% intervals. Equivalence needs the shorter "
+        f"{100 - 200 * alpha:g}% interval to lie in the band, d = ±{bound:g}.",
         band=(-bound, bound),
         size=(640, 42 + 22 * len(sizes), 160),
     )
@@ -92,10 +92,7 @@ def regression(found: Finding[pb.RegressResponse], changes: pd.DataFrame) -> Plo
 
 def deletion(measured: Faithfulness) -> Plot:
     series = [
-        Series(
-            name,
-            lines=[[(0, 1), *zip(np.linspace(0, 100, len(curve) + 1)[1:], curve, strict=True)]],
-        )
+        Series(name, lines=[[(100 * k / len(curve), value) for k, value in enumerate(curve)]])
         for name, curve in measured.curves.items()
     ]
     names = {

@@ -3,12 +3,15 @@
 from collections.abc import Iterator
 from typing import Any
 
+from PIL import Image
+
 from seewhy.errors import InvalidInputError
 from seewhy.files.images import read_image
 from seewhy.reports.gaze_pictures import heat_url
-from seewhy.reports.page import Section, data_url
+from seewhy.reports.page import Section
+from seewhy.reports.pictures import jpeg_url
 from seewhy.stats.apa import bounded, share
-from seewhy.study import findings, pictures, plots
+from seewhy.study import findings, plots
 from seewhy.study.analysis import Results
 from seewhy.study.balance import set_counts
 from seewhy.study.design import CONDITIONS, CONTROL, MAPS, TESTS, TIMES, Task
@@ -42,7 +45,7 @@ def study_section(results: Results, note: str = "") -> Section:
             "Excluded": results.cohort.recruited - len(results.people),
         },
         "findings": findings.main_findings(results),
-        "forest": [plots.forest(gains, options.bound, coverage)] if gains else [],
+        "forest": [plots.forest(gains, options.bound, options.alpha)] if gains else [],
         "anovas": anovas,
         "means": {name: list(map(plots.means, anovas[name])) for name in ("main", "signed")},
         "sets": set_counts(results.study),
@@ -103,4 +106,4 @@ def _url(study: Study, image: str, view: str) -> str | None:
         pixels = read_image(study.picture(image, view))
     except InvalidInputError:  # A lost picture must not cost a finished analysis.
         return None
-    return data_url("image/jpeg", pictures.thumbnail(pixels, 520))
+    return jpeg_url(Image.fromarray(pixels), 520)

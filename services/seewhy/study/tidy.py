@@ -41,7 +41,7 @@ def save_results(results: Results, out: Path) -> None:
         "means": pd.DataFrame(_means(tests.anovas)),
         "changes": pd.DataFrame(map(_comparison, tests.gains)),
         "t_tests": pd.DataFrame(map(_comparison, tests.comparisons)),
-        "regressions": pd.DataFrame(map(_regression, tests.regressions)),
+        "regressions": pd.DataFrame(_regression(f, tests.with_order(f)) for f in tests.regressions),
         "correlations": pd.DataFrame(map(_correlation, tests.correlations)),
         "participants": results.people,
         "measures": results.measures,
@@ -100,6 +100,7 @@ def summary(results: Results) -> dict[str, Any]:
         "changes": findings(tests.gains),
         "t_tests": findings(tests.comparisons),
         "regressions": findings(tests.regressions),
+        "regressions_given_order": findings(tests.given_order),
         "correlations": findings(tests.correlations),
         "power": list(map(_as_json, tests.power)),
         "gaze": gaze,
@@ -148,11 +149,15 @@ def _comparison(found: Finding[Any]) -> _Row:
     return row | {"sentence": response.sentence}
 
 
-def _regression(found: Finding[Any]) -> _Row:
+def _regression(found: Finding[Any], given_order: Finding[Any] | None) -> _Row:
     slope = found.response.coefficients[1]
     row = {"measure": found.measure, "predictor": found.other} | _fields(slope, "b", "beta")
     row |= _fields(found.response, "r_squared", "f", "df1", "df2", "p", "n")
-    return row | {"p_holm": found.holm[""], "sentence": slope.sentence}
+    row |= {"p_holm": found.holm[""], "sentence": slope.sentence}
+    if given_order:
+        row |= _fields(given_order.response.coefficients[1], "beta", "p", prefix="given_order_")
+        row["given_order_p_holm"] = given_order.holm[""]
+    return row
 
 
 def _correlation(found: Finding[Any]) -> _Row:
