@@ -65,6 +65,15 @@ def test_yolo_names_in_yaml(tmp_path, names):
     assert (boxes(labels), labels.classes) == ([CAR], ["no", "car"])
 
 
+def test_accented_names_from_a_mac_and_from_windows(tmp_path):
+    image = Path("Zu\u0308rich.jpg")
+    annotated = coco([{"bbox": [20, 10, 40, 20]}], file_name="Zürich.jpg")
+    files = {"yolo/Zürich.txt": YOLO, "yolo/classes.txt": "person\ncar\n"}
+    write(tmp_path, files | {"a.json": json.dumps(annotated, ensure_ascii=False).encode("cp1252")})
+    for labels in "yolo", "a.json":
+        assert boxes(read_labels(tmp_path / labels, [image])[image]) == [CAR]
+
+
 def test_yolo_ids_are_never_guessed(tmp_path):
     folder = write(tmp_path / "x/y/z", {"a.txt": YOLO})
     with pytest.raises(InvalidInputError, match="--label-names"):

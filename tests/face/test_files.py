@@ -25,6 +25,7 @@ def read(tmp_path):
     "text",
     [
         CLEAN,
+        CLEAN + "Total,,1\n",
         "Our pairs\n\nImage A;Image B;SAME\na.jpg;b.jpg;1,00\n\na.jpg;c.jpg;0,00\nb.jpg;c.jpg;NA\n",
         "same\timage_a\timage_b\nTRUE\ta.jpg \tb.jpg\nNo\ta.jpg\tc.jpg\n\tb.jpg\tc.jpg\n",
     ],
@@ -54,6 +55,11 @@ def test_faults_in_a_table_are_named(read):
 
 def test_a_windows_path_is_found(tmp_path):
     assert image_path(tmp_path / "pairs.csv", "ann\\1.jpg") == tmp_path / "ann/1.jpg"
+
+
+def test_a_photo_that_a_mac_named_is_found(tmp_path):
+    (photo := tmp_path / "Jose\u0301.jpg").touch()
+    assert image_path(tmp_path / "pairs.csv", "Jos\u00e9.jpg").samefile(photo)
 
 
 def test_a_saved_file_comes_back_and_is_not_taken_for_another_kind(tmp_path):

@@ -10,7 +10,7 @@ from seewhy.errors import InvalidInputError
 from seewhy.stats import apa
 from seewhy.stats.anova import anova
 from seewhy.stats.correlation import correlate
-from seewhy.stats.holm import holm
+from seewhy.stats.holm import holm, holm_table
 from seewhy.stats.power import Plan, power
 from seewhy.stats.regression import regress
 from seewhy.stats.ttest import ttest
@@ -79,6 +79,21 @@ def test_a_repeated_subject_is_listed_or_refused():
     assert (fit.f, fit.exclusions[0].subject) == (regress(PAIRS, "a", "b").f, "p")
     with pytest.raises(InvalidInputError, match="id p has different values on rows 1, 5"):
         correlate(twice | {"a": [1, 2, 4, 8, 3]}, ["a", "b"], subject="id")
+
+
+@pytest.mark.parametrize(
+    ("last", "message"),
+    [("Mean,2.33,4", "line 5 begins with 'Mean'"), (",7,12", "line 5 has no id, and the sum")],
+)
+def test_a_row_of_totals_is_not_a_case(tmp_path, last, message):
+    (path := tmp_path / "t.csv").write_text(f"id,x,y\np,1,3\nq,2,7\nr,4,2\n{last}\n")
+    with pytest.raises(InvalidInputError, match=message):
+        regress(path, "y", "x")
+
+
+def test_a_test_of_the_total_score_is_a_test(tmp_path):
+    (path := tmp_path / "t.csv").write_text("scale,p\nverbal,.01\nTotal,.04\n")
+    assert [test.p_holm for test in holm_table(path).tests] == [0.02, 0.04]
 
 
 def test_a_perfect_correlation_has_no_t():

@@ -7,9 +7,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from seewhy.errors import InvalidInputError, LimitError
+from seewhy.errors import InvalidInputError
 from seewhy.files.table_cells import MISSING, read_number
 from seewhy.files.tables import Table, read_table
+from seewhy.files.text import folded
+from seewhy.files.totals import total_rows
 from seewhy.settings import Settings
 
 _COLUMNS = ("image_a", "image_b", "same", "face_a", "face_b")
@@ -50,15 +52,12 @@ class Pair:
 
 def read_pairs(path: Path, settings: Settings, group_by: Sequence[str] | None = ()) -> list[Pair]:
     """With `group_by=None`, every other column with a few repeated values is a group column."""
-    table = read_table(path, expected=_COLUMNS[:2], max_rows=settings.max_table_rows)
+    table = read_table(path, "", _COLUMNS[:2], settings.max_face_pairs, "SEEWHY_MAX_FACE_PAIRS")
+    totals = total_rows(table)
+    table = table.where([row not in totals for row in range(len(table))])
     images = [table.texts(table.column(name)) for name in _COLUMNS[:2]]
     if not table:
         raise InvalidInputError(f"{path} has no pairs below its header")
-    if len(table) > settings.max_face_pairs:
-        raise LimitError(
-            f"{path} has more than {settings.max_face_pairs:,} pairs; "
-            "split it, or raise SEEWHY_MAX_FACE_PAIRS"
-        )
     labels, faces_a, faces_b = (
         [_plain(cell) for cell in table.texts(column)]
         if (column := table.find(name))
@@ -82,20 +81,18 @@ def read_pairs(path: Path, settings: Settings, group_by: Sequence[str] | None = 
 
 
 def image_path(table: Path, name: str) -> Path:
-    """Names are relative to the table, and may have been written on Windows."""
-    path = table.parent / name
-    return path if os.path.exists(path) else table.parent / name.replace("\\", "/")  # noqa: PTH110
+    """Names are relative to the table, and may have been written on Windows or a Mac."""
+    forward = name.replace("\\", "/")
+    spellings = name, forward, unicodedata.normalize("NFD", forward)
+    paths = [table.parent / spelling for spelling in spellings]
+    return next(filter(os.path.exists, paths), paths[1])
 
 
 def _plain(cell: str) -> str:
     """Spreadsheets may write 1 as 1.00."""
-    text = _key(cell)
+    text = folded(cell)
     number = read_number(text.replace(",", "."), ".")
     return "" if text in MISSING else text if number is None else f"{number:g}"
-
-
-def _key(cell: str) -> str:
-    return unicodedata.normalize("NFKC", cell).casefold().rstrip(".")
 
 
 def _group_columns(table: Table) -> list[str]:
@@ -109,5 +106,5 @@ def _group_columns(table: Table) -> list[str]:
 
 def _one_spelling(cells: Sequence[str]) -> list[str]:
     """Values that differ only in case are one group, under their commonest spelling."""
-    spellings = {_key(cell): cell for cell, _ in reversed(Counter(cells).most_common())}
-    return [spellings[_key(cell)] for cell in cells]
+    spellings = {folded(cell): cell for cell, _ in reversed(Counter(cells).most_common())}
+    return [spellings[folded(cell)] for cell in cells]

@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Collection, Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,12 +15,21 @@ _GROUPED = {
     ",": re.compile(r"[+-]?[1-9]\d{0,2}([.' \u00a0\u202f’]\d{3})+(,\d*)?"),  # noqa: RUF001
 }
 _PLAIN = {m: re.compile(rf"[+-]?(\d+([{m}]\d*)?|[{m}]\d+)([eE][+-]?\d+)?") for m in ".,"}
+_NEARER_A_THOUSAND = math.sqrt(1000)
 _OTHER = {".": ",", ",": "."}
+_DOUBT = (
+    "could have a decimal mark or a thousands mark; "
+    "save the column without thousands marks, or with other than three decimals"
+)
 _USUAL_BLANKS = dict.fromkeys(["", ".", "NA"], "nan")
 
 
 class CellError(ValueError):
     """Its arguments are the cell, and what is wrong with it."""
+
+
+class TextCell(str):
+    """A workbook's cell such as 1.234 that is stored as text, so that its point proves nothing."""
 
 
 @dataclass(frozen=True)
@@ -34,8 +42,14 @@ class Notation:
 
     def numbers(self, cells: Sequence[str]) -> NDArray[np.float64]:
         """One column's, with NaN for blanks, ".", "NA" and the like."""
-        with suppress(ValueError):
-            return self._plain_numbers(cells)
+        try:
+            values = self._plain_numbers(cells)
+        except ValueError:
+            values = self._spelled_numbers(cells)
+        self._check_scale(cells, values)
+        return values
+
+    def _spelled_numbers(self, cells: Sequence[str]) -> NDArray[np.float64]:
         texts = {cell: cell.strip() for cell in dict.fromkeys(cells)}
         marks = self._marks(texts.values())
         values = {cell: _number(cell, text, marks) for cell, text in texts.items()}
@@ -50,6 +64,21 @@ class Notation:
             raise ValueError
         return np.fromiter(map(float, plain), np.float64, len(cells))
 
+    def _check_scale(self, cells: Sequence[str], values: NDArray[np.float64]) -> None:
+        """1.234 beside 987 may well be thousands, whatever the other columns' decimal mark."""
+        if decimal_marks(map(str.strip, cells[:20])):
+            return
+        sizes = np.abs(values)
+        if not (is_fraction := sizes > np.floor(sizes)).any():
+            return
+        least = cells[row := int(np.where(is_fraction, sizes, np.inf).argmin())]
+        is_sure = self.usual == "." or (self.is_typed and not isinstance(least, TextCell))
+        if not (is_sure and "." in least):
+            peers = np.flatnonzero(~is_fraction & (sizes > _NEARER_A_THOUSAND * sizes[row]))
+            is_bare = any(re.fullmatch(r"\s*[+-]?\d{2,3}\s*", cells[peer]) for peer in peers)
+            if is_bare and not decimal_marks(set(map(str.strip, cells))):
+                raise CellError(least, _DOUBT)
+
     def _marks(self, column: Collection[str]) -> dict[str, str]:
         """For each sign, the decimal mark under which to read it. A doubtful sign is left out."""
         own = decimal_marks(column)
@@ -60,9 +89,8 @@ class Notation:
             # Another column may prove a mark by chance, as with a label such as 1.2.
             if own or self.usual != _OTHER[mark]:
                 marks[_OTHER[mark]] = mark
-        # With no decimal comma in sight 1.234 is what it seems, unless it stands beside 987.
-        is_alone = not known and not any(re.fullmatch(r"[+-]?\d{2,3}", cell) for cell in column)
-        return marks | ({".": "."} if self.is_typed or is_alone else {})
+        is_plain = self.is_typed or (not known and self.usual != ",")
+        return marks | ({".": "."} if is_plain else {})
 
 
 def read_number(cell: str, decimal_mark: str) -> float | None:
@@ -95,5 +123,5 @@ def _number(cell: str, text: str, marks: dict[str, str]) -> float:
     if len(set(readings.values())) == 1:
         return readings.popitem()[1]
     if (sign := "," if "," in text else ".") not in marks:
-        raise CellError(cell, "could have a decimal mark or a thousands mark; save it with neither")
+        raise CellError(cell, _DOUBT)
     return readings[marks[sign]]

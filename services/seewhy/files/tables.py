@@ -18,11 +18,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seewhy.errors import InvalidInputError, LimitError
+from seewhy.files.delimited import text_rows
 from seewhy.files.output import replacing
 from seewhy.files.table_cells import CellError, Notation, decimal_marks, read_number
-from seewhy.files.table_rows import Rows, name_key, open_rows
+from seewhy.files.table_rows import name_key
+from seewhy.files.workbooks import workbook_rows
 
+WORKBOOK_SIGNATURES = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _CELLS_AT_ONCE = 400_000
+_SETTING = "SEEWHY_MAX_TABLE_ROWS"
 _ROWS_FOR_DECIMAL_MARK = 200
 _MARKS = {",": ".", ";": ","}  # The decimal mark that usually goes with a separator.
 _BARE = re.compile("[!-&(-~]*")  # ASCII with no space or apostrophe
@@ -92,15 +96,16 @@ class TableStream:
     """
 
     def __init__(self, file: IO[bytes], name: str, expected: Collection[str] = ()) -> None:
-        self._source: Rows = open_rows(file, name, expected)
+        file.seek(0)
+        reader = workbook_rows if file.read(4) in WORKBOOK_SIGNATURES else text_rows
+        self._source = reader(file, name, set(map(name_key, expected)))
         self.columns = Table(name, self._source.header)
 
-    def parts(self, max_rows: int | None = None) -> Iterator[Table]:
-        """At least one part, each of a bounded size."""
+    def parts(self, max_rows: int | None = None, setting: str = _SETTING) -> Iterator[Table]:
+        """At least one part, each of a bounded size. `setting` is the one that gave `max_rows`."""
         if max_rows is not None and self._source.has_more_rows_than(max_rows):
             raise LimitError(
-                f"{self.columns.name} has more than {max_rows:,} rows; "
-                "split it, or raise SEEWHY_MAX_TABLE_ROWS"
+                f"{self.columns.name} has more than {max_rows:,} rows; split it, or raise {setting}"
             )
         batches = self._source.body()
         part = self._next_part(batches)
@@ -129,12 +134,13 @@ def read_table(
     name: str = "",
     expected: Collection[str] = (),
     max_rows: int = 10_000_000,
+    setting: str = _SETTING,
 ) -> Table:
     """A whole table. `name` is what messages call it: by default, its path."""
     name = name or (str(source) if isinstance(source, Path) else "the table")
     try:
         with source.open("rb") if isinstance(source, Path) else io.BytesIO(source) as file:
-            first, *rest = TableStream(file, name, expected).parts(max_rows)
+            first, *rest = TableStream(file, name, expected).parts(max_rows, setting)
     except OSError as error:
         raise InvalidInputError(f"cannot read {name}: {error.strerror}") from None
     for part in rest:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from seewhy.errors import InvalidInputError, LimitError
+from seewhy.files.text import folded
 from seewhy.stats.data import Frame
 from seewhy.stats.factors import Codes, Factor
 
@@ -34,19 +35,24 @@ class Cells:
 
 
 def as_levels(frame: Frame, name: str) -> Factor:
-    """A factor whose "NA" is missing, and whose levels differ in more than letter case."""
+    """A factor whose "NA" is missing."""
+    factor = spelled_alike(frame, name)
+    names = ["" if level.casefold() in _NO_LEVEL else level for level in factor.levels]
+    return factor.renamed(names) if "" in names else factor
+
+
+def spelled_alike(frame: Frame, name: str) -> Factor:
+    """A column whose labels differ in more than letter case and the like."""
     factor = frame.factors[name]
     spellings: dict[str, str] = {}
     for level in factor.levels:
-        key = level.casefold()
-        if key not in _NO_LEVEL and spellings.setdefault(key, level) != level:
+        key = folded(level)
+        if level.casefold() not in _NO_LEVEL and spellings.setdefault(key, level) != level:
             raise InvalidInputError(
                 f"{frame.name}: {name} has both {spellings[key]!r} and {level!r}; "
-                "spell them alike, or rename one if they are different levels"
+                "spell them alike, or rename one if they are different"
             )
-    if len(spellings) == len(factor.levels):
-        return factor
-    return factor.renamed([spellings.get(level.casefold(), "") for level in factor.levels])
+    return factor
 
 
 def cells_of(factors: dict[str, Factor], frame: Frame) -> Cells:

@@ -8,10 +8,10 @@ from typing import IO, Any, Protocol
 
 import numpy as np
 
-from seewhy.cancellation import checkpoint
 from seewhy.errors import InvalidInputError, LimitError
 from seewhy.files.table_cells import Notation
 from seewhy.files.tables import Table, TableStream
+from seewhy.files.totals import total_rows
 from seewhy.stats.factors import Codes, Encoder, Factor, Floats, Mask, as_factor
 
 MAX_ROWS = 10_000_000
@@ -57,12 +57,19 @@ class Frame:
 
 
 def load(
-    data: Data, numbers: Sequence[str], factors: Sequence[str] = (), optional: Collection[str] = ()
+    data: Data,
+    numbers: Sequence[str],
+    factors: Sequence[str] = (),
+    optional: Collection[str] = (),
+    has_totals: bool = False,
 ) -> Frame:
-    """The named columns. Those in `optional` may be absent."""
+    """The named columns. Those in `optional` may be absent.
+
+    With `has_totals`, a last row called Total or Mean is data like any other.
+    """
     source = Source(Path(data), str(data)) if isinstance(data, Path | str) else data
     source = source if isinstance(source, Source) else Source(source)
-    wanted, content = _Wanted(numbers, factors, optional), source.content
+    wanted, content = _Wanted(numbers, factors, optional, has_totals), source.content
     if isinstance(content, Path):
         try:
             with content.open("rb") as file:
@@ -91,6 +98,7 @@ class _Wanted:
     numbers: Sequence[str]
     factors: Sequence[str]
     optional: Collection[str]
+    has_totals: bool
 
     def find(self, table: Table) -> tuple[dict[str, str], dict[str, str]]:
         """What the table calls each column of numbers, and each factor."""
@@ -112,12 +120,13 @@ def _read(file: IO[bytes], source: Source, wanted: _Wanted) -> Frame:
     encoders = {name: Encoder() for name in factor_columns}
     lines = []
     for part in stream.parts(source.max_rows):
-        checkpoint()
         lines.append(np.array(part.lines, np.intp))
         for name, column in number_columns.items():
             numbers[name].append(part.numbers(column))
         for name, column in factor_columns.items():
             encoders[name].add(part.cells(column))
+    if not wanted.has_totals:
+        _refuse_totals(part, number_columns)
     return Frame(
         source.name,
         sum(map(len, lines)),
@@ -125,6 +134,25 @@ def _read(file: IO[bytes], source: Source, wanted: _Wanted) -> Frame:
         {name: encoder.factor() for name, encoder in encoders.items()},
         np.concatenate(lines),
     )
+
+
+def _refuse_totals(part: Table, columns: dict[str, str]) -> None:
+    for row, word in total_rows(part).items():
+        raise InvalidInputError(
+            f"{part.name}, line {part.lines[row]} begins with {word!r}, like a row of totals; "
+            "delete it, or rename it if it is data"
+        )
+    # A spreadsheet's sum or average often has no label at all.
+    leads = part.grid[:: len(part.header)]
+    if len(part) > 3 and not leads[-1].strip() and all(map(str.strip, leads[:-1])):
+        for column in columns.values():
+            *above, last = part.numbers(column)
+            total, count = np.nansum(above), np.count_nonzero(~np.isnan(above))
+            if np.isclose([last, last * count], total, rtol=1e-3, atol=0).any():
+                raise InvalidInputError(
+                    f"{part.name}, line {part.lines[-1]} has no {part.header[0]}, and the sum or "
+                    f"mean of {column}; delete it, or fill in its {part.header[0]} if it is data"
+                )
 
 
 def _take(columns: Columns, source: Source, wanted: _Wanted) -> Frame:

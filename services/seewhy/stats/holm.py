@@ -66,6 +66,6 @@ def holm_table(
     data: Data, column: str = "p", labels: Sequence[str] = (), alpha: float = 0.05
 ) -> Family:
     """Of a table with one row a test, which the `labels` columns name."""
-    frame = load(data, [column], labels)
+    frame = load(data, [column], labels, has_totals=True)
     names = zip(*(frame.factors[name].labels() for name in labels), strict=True)
     return holm_family(frame.numbers[column], [", ".join(name) for name in names], alpha)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from seewhy.errors import InvalidInputError
+from seewhy.files.text import folded
 from seewhy.stats.cases import Exclusion, among, complete_cases, distinct_cases
 from seewhy.stats.cells import as_levels
 from seewhy.stats.data import Data, Frame, load
@@ -61,14 +62,14 @@ def by_column(data: Data, columns: list[str], subject: str, paired: bool) -> Sam
 
 
 def _two_levels(frame: Frame, group: str, levels: Sequence[str], a: str, b: str) -> list[str]:
-    spelled = {level.casefold(): level for level in levels}
+    spelled = {folded(level): level for level in levels}
     listing = ", ".join(levels[:20]) or "none"
     for name in filter(None, (a, b)):
-        if name.casefold() not in spelled:
+        if folded(name) not in spelled:
             raise InvalidInputError(
                 f"{frame.name} has no values for {group} = {name}; its levels are: {listing}"
             )
-    if a and a.casefold() == b.casefold():
+    if a and folded(a) == folded(b):
         raise InvalidInputError(f"--a and --b are both {a}; give two different levels")
     if not (a and b) and len(levels) != 2:
         remedy = "; choose them with --a and --b, or run an ANOVA" * (len(levels) > 2)
@@ -76,6 +77,6 @@ def _two_levels(frame: Frame, group: str, levels: Sequence[str], a: str, b: str)
             f"{frame.name}: a t test compares two levels, and {group} has {len(levels)} "
             f"({listing}){remedy}"
         )
-    given = [spelled.get(name.casefold(), "") for name in (a, b)]
+    given = [spelled.get(folded(name), "") for name in (a, b)]
     others = (level for level in levels if level not in given)
     return [name or next(others) for name in given]

@@ -7,6 +7,7 @@ import numpy as np
 
 from seewhy.errors import InvalidInputError
 from seewhy.files.table_rows import name_key
+from seewhy.stats.cells import spelled_alike
 from seewhy.stats.choices import Task
 from seewhy.stats.clicks import AnswerKey, Box, Trial
 from seewhy.stats.data import Data, Frame, load
@@ -57,7 +58,7 @@ def read_trials(data: Data) -> list[Trial]:
         raise InvalidInputError(
             f"{frame.name} needs the column answer for its counterfactual trials"
         )
-    times = frame.factors["time"].labels() if "time" in frame.factors else [""] * frame.size
+    times = spelled_alike(frame, "time").labels() if "time" in frame.factors else [""] * frame.size
     identities = zip(
         _filled(frame, "participant"), tasks, times, _filled(frame, "image"), strict=True
     )
@@ -81,7 +82,7 @@ def read_trials(data: Data) -> list[Trial]:
 def _filled(frame: Frame, column: str) -> list[str]:
     if (is_blank := frame.factors[column].codes < 0).any():
         raise InvalidInputError(f"{frame.name}, {frame.place(is_blank)}: the {column} is missing")
-    return frame.factors[column].labels()
+    return spelled_alike(frame, column).labels()
 
 
 def _meanings(frame: Frame, column: str, words: Mapping[str, _Meaning]) -> list[_Meaning]:

@@ -10,10 +10,16 @@ from typing import Any
 
 from seewhy.detection.labels.types import Box, LabelledBox, Labels, Source
 from seewhy.errors import InvalidInputError
+from seewhy.files.text import read_text
 
 _BDD100K_CLASSES = (
     *("person", "rider", "car", "truck", "bus", "train"),
     *("motorcycle", "bicycle", "traffic light", "traffic sign"),
+)
+# What Python raises on JSON of another shape.
+_MALFORMED = (
+    *(AttributeError, LookupError, OverflowError, RecursionError, TypeError, ValueError),
+    InvalidInputError,
 )
 
 
@@ -55,8 +61,10 @@ def _coco(path: Path, content: dict[str, Any]) -> Source:
                 ignore = any(annotation.get(key) in (1, "1") for key in ("iscrowd", "ignore"))
                 boxes.append(LabelledBox(name, Box(x, y, x + width, y + height), ignore))
         with _naming(f"{path}, image {image['id']}"):
-            size = int(image.get("width") or 0), int(image.get("height") or 0)
-        return Labels(boxes, list(names.values()), size=size if min(size) > 0 else None)
+            width, height = (int(float(image.get(side) or 0)) for side in ("width", "height"))
+        return Labels(
+            boxes, list(names.values()), size=(width, height) if min(width, height) > 0 else None
+        )
 
     images = content["images"]
     return Source({PureWindowsPath(image["file_name"]): partial(labels, image) for image in images})
@@ -81,12 +89,13 @@ def _frame(path: Path, frame: dict[str, Any]) -> Labels:
 def _name(value: object) -> str:
     if value is None or not str(value).strip():
         raise InvalidInputError("a class has no name")
-    return str(value).strip()
+    return str(value).strip().encode(errors="replace").decode()  # JSON allows half a character.
 
 
 def _parse(path: Path) -> Any:
+    text = read_text(path)
     with _naming(f"{path}: cannot be read as JSON"):
-        return json.loads(path.read_bytes())
+        return json.loads(text)
 
 
 @contextmanager
@@ -95,7 +104,5 @@ def _naming(where: str) -> Iterator[None]:
         yield
     except KeyError as error:
         raise InvalidInputError(f"{where}: the field {error} is missing") from None
-    except (AttributeError, LookupError, OSError, RecursionError, TypeError, ValueError) as error:
-        raise InvalidInputError(f"{where}: {error}") from None
-    except InvalidInputError as error:
+    except _MALFORMED as error:
         raise InvalidInputError(f"{where}: {error}") from None

@@ -9,6 +9,7 @@ from pathlib import Path, PurePath
 from seewhy.detection.labels import json_formats, text_formats
 from seewhy.detection.labels.types import Labels, Source
 from seewhy.errors import InvalidInputError
+from seewhy.files.text import folded
 
 
 def read_labels(
@@ -130,4 +131,4 @@ def _endings(path: PurePath) -> list[tuple[str, ...]]:
 
 
 def _stem(path: PurePath) -> str:
-    return path.stem.casefold()
+    return folded(path.stem)

@@ -9,7 +9,7 @@ import yaml
 
 from seewhy.detection.labels.types import Box, LabelledBox, Labels
 from seewhy.errors import InvalidInputError
-from seewhy.files.text import open_text
+from seewhy.files.text import read_text
 
 _KITTI_CLASSES = ("Car", "Van", "Truck", "Pedestrian", "Person_sitting", "Cyclist", "Tram", "Misc")
 NAME_FILES = ("classes.txt", "*.names", "*.yaml", "*.yml")
@@ -35,14 +35,14 @@ def read_yolo(path: Path, names: Mapping[int, str]) -> Labels:
 def read_names(path: Path) -> dict[int, str]:
     """YOLO's class names by id: one a line, or a YAML file's `names`. Empty if it has none."""
     if path.suffix.lower() not in (".yaml", ".yml"):
-        return dict(enumerate(line.strip() for line in _text(path).splitlines() if line.strip()))
+        return dict(enumerate(filter(None, map(str.strip, read_text(path).splitlines()))))
     try:
         # Every value stays text, so that a class named "no" or "007" keeps its name.
-        content = yaml.load(_text(path), yaml.BaseLoader)
+        content = yaml.load(read_text(path), yaml.BaseLoader)
         names = content.get("names", {}) if isinstance(content, dict) else {}
         pairs = enumerate(names) if isinstance(names, list) else names.items()
-        return {int(number): str(name) for number, name in pairs}
-    except (yaml.YAMLError, AttributeError, ValueError) as error:
+        return {int(number): name.strip() for number, name in pairs}
+    except (yaml.YAMLError, AttributeError, RecursionError, ValueError) as error:
         raise InvalidInputError(f"{path}: no list of class `names` can be read: {error}") from None
 
 
@@ -81,7 +81,7 @@ def _read_lines(path: Path, parse: Callable[[list[str]], LabelledBox]) -> list[L
 
 
 def _rows(path: Path) -> Iterator[tuple[int, list[str]]]:
-    for number, line in enumerate(_text(path).splitlines(), 1):
+    for number, line in enumerate(read_text(path).splitlines(), 1):
         # A comma separates only before a space, or where nothing else does; else it is a decimal.
         fields = re.findall(r"[^\s;\"]+", line.partition("#")[0].replace(", ", " "))
         if len(fields) == 1:
@@ -95,11 +95,3 @@ def _number(field: str) -> float:
         return float(field.replace(",", "."))
     except ValueError:
         raise InvalidInputError(f"{field[:40]!r} is not a number") from None
-
-
-def _text(path: Path) -> str:
-    try:
-        with path.open("rb") as file, open_text(file, str(path), errors="replace") as text:
-            return text.read()
-    except OSError as error:
-        raise InvalidInputError(f"{path}: {error.strerror}") from None

@@ -43,8 +43,8 @@ def known_names(options: ReadOptions) -> list[str]:
 
 def split_unit(column: str) -> tuple[str, str]:
     """("Gaze event duration", "ms") from "Gaze event duration [ms]"."""
-    match = re.fullmatch(r"(.+?)\s*[\[(](.*)[\])]", column)
-    return (match[1], name_key(match[2])) if match else (column, "")
+    match = re.fullmatch(r"([^\[(]+)[\[(](.*)[\])]", column)
+    return (match[1].rstrip(), name_key(match[2])) if match else (column, "")
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ _LINE = re.compile(r"\n[ \t]*(EFIX|MSG|START|END|EVENTS)[ \t]+([^\n]*)")
 _MESSAGE = re.compile(r"([\d.]+)\s+(?:-?\d+\s+)?(.*)")
 _IMAGE = re.compile(r"!V\s+IMGLOAD\s+\w+\s+(?:.*[\\/])?(.+?)(?:\s+-?[\d.]+)*")
 _BLOCK_CHARACTERS = 1 << 22
+_LONGEST_MESSAGE = 1000  # The tracker stores a few hundred characters at most.
 # A TRIALID this soon after START names the recording; a later one begins a trial within it.
 _NAMING_MS = 1000
 
@@ -63,7 +64,7 @@ class _Session:
                 f"{self.name} gives its events in {fields[0]} units, which are not pixels; "
                 "convert the .edf again with gaze coordinates (edf2asc -sg -eg)"
             )
-        elif keyword == "MSG" and (message := _MESSAGE.match(rest)):
+        elif keyword == "MSG" and (message := _MESSAGE.match(rest[:_LONGEST_MESSAGE])):
             self._message(_number(message[1]), message[2].strip())
 
     def _message(self, time: float, text: str) -> None:

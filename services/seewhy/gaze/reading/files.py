@@ -14,8 +14,8 @@ import numpy as np
 import pandas as pd
 
 from seewhy.errors import InvalidInputError, LimitError
-from seewhy.files.table_rows import WORKBOOK_SIGNATURES, name_key
-from seewhy.files.tables import TableStream
+from seewhy.files.table_rows import name_key
+from seewhy.files.tables import WORKBOOK_SIGNATURES, TableStream
 from seewhy.files.text import open_text
 from seewhy.gaze.reading.columns import known_names
 from seewhy.gaze.reading.eyelink import is_eyelink, read_eyelink

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from seewhy.errors import InvalidInputError
+from seewhy.files.text import folded
 
 Size: TypeAlias = tuple[float, float]
 
@@ -48,6 +49,6 @@ class ReadOptions:
 
 def image_key(name: str) -> str:
     """What a stimulus and its picture have in common: the name without folder, type or case."""
-    base = name.replace("\\", "/").rpartition("/")[2].casefold()
+    base = folded(name.replace("\\", "/").rpartition("/")[2])
     stem, _, suffix = base.rpartition(".")
     return stem if suffix in {"jpg", "jpeg", "png", "bmp", "gif", "tif", "tiff", "webp"} else base

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from seewhy.cancellation import checkpoint
 from seewhy.files.tables import Table, TableStream
 from seewhy.gaze.reading.columns import Columns, split_unit
 from seewhy.gaze.reading.options import ReadOptions
@@ -33,10 +32,11 @@ def read_tobii(stream: TableStream, options: ReadOptions, limit: int) -> Recordi
     parts, count, interval = [], 0, None
     last_scene, presentations = None, 0
     for part in stream.parts():
-        checkpoint()
         samples = _gaze_samples(part)
         if interval is None and "start" in columns.roles and len(samples) > 1:
-            interval = np.nanmedian(np.diff(samples.numbers(columns.roles["start"])))
+            times = samples.numbers(columns.roles["start"])
+            gaps = np.diff(times[np.isfinite(times)])
+            interval = np.median(gaps) if len(gaps) else None
 
         # A stimulus that is shown again is a new trial, even if no fixation lies between.
         scenes = _joined(samples, scene)

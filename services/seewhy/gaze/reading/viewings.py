@@ -1,13 +1,13 @@
 """Cuts a file's rows into trials, and finds which of the user's columns describe a trial."""
 
 from collections.abc import Collection
-from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 
 from seewhy.errors import InvalidInputError
 from seewhy.files.table_rows import name_key
+from seewhy.files.text import folded
 from seewhy.gaze.arrays import Integers
 from seewhy.gaze.reading.recording import OWN, Recording
 
@@ -20,11 +20,9 @@ def unify_spellings(rows: pd.DataFrame, known: dict[tuple[str, str], str]) -> li
     for column in map(str, rows):
         role = name_key(column.removeprefix(OWN))
         if column in ("participant", "stimulus") or role in _CONDITION_NAMES:
-            folded = {
-                t: " ".join(normalize("NFKC", t).casefold().split()) for t in rows[column].unique()
-            }
+            keys = {text: folded(text) for text in rows[column].unique()}
             first = {
-                t: known.setdefault((role, f), t) if len(f) > 1 else t for t, f in folded.items()
+                t: known.setdefault((role, k), t) if len(k) > 1 else t for t, k in keys.items()
             }
             if merged := [text for text in first if first[text] != text]:
                 rows[column] = rows[column].map(first).astype(object)
