@@ -12,14 +12,14 @@ from seewhy.stack import make_runner, start_server
 
 PAGE = (Path(__file__).parents[2] / "docs/stats.md").read_text()
 BLOCKS = re.findall(r"```(\w+)\n(.*?)```", PAGE, re.DOTALL)
-SCORES, KEYS, TRIALS = (text for kind, text in BLOCKS if kind == "csv")
+SCORES, CHANGES, KEYS, TRIALS = (text for kind, text in BLOCKS if kind == "csv")
 MIXED = "--dv", "accuracy", "--subject", "id", "--between", "group", "--within", "time"
 
 
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for name, text in ("scores", SCORES), ("keys", KEYS), ("trials", TRIALS):
+    for name, text in ("scores", SCORES), ("changes", CHANGES), ("keys", KEYS), ("trials", TRIALS):
         Path(f"{name}.csv").write_text(text)
 
 

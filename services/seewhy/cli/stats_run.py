@@ -79,7 +79,7 @@ def _save(response: Any, summary: Summary, out: Path) -> None:
 
 def _print(summary: Summary) -> None:
     for table in summary.tables:
-        print_table(list(map(printable, table.header)), table.rows(_MOST_ROWS))
+        print_table(table.header, table.rows(_MOST_ROWS))
         if (more := len(table.items) - _MOST_ROWS) > 0:
             print(f"… and {more:,} more, which --out or --json gives in full")
         print()

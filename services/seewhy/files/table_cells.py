@@ -75,7 +75,9 @@ class Notation:
         is_sure = self.usual == "." or (self.is_typed and not isinstance(least, TextCell))
         if not (is_sure and "." in least):
             peers = np.flatnonzero(~is_fraction & (sizes > _NEARER_A_THOUSAND * sizes[row]))
-            is_bare = any(re.fullmatch(r"\s*[+-]?\d{2,3}\s*", cells[peer]) for peer in peers)
+            is_bare = any(
+                re.fullmatch(r"\s*[+-]?\d{2,3}\s*", cells[peer]) for peer in peers.tolist()
+            )
             if is_bare and not decimal_marks(set(map(str.strip, cells))):
                 raise CellError(least, _DOUBT)
 

@@ -115,10 +115,10 @@ def _check_size(archive: zipfile.ZipFile, name: str) -> None:
             continue
         most = _MOST_EMPTY_CELLS + member.file_size
         with archive.open(member) as xml:
-            stated = re.findall(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', xml.peek(4096))
+            stated = re.findall(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', head := xml.read(4096))
             # The stated size includes cells that are only formatted, which cost nothing.
             if _area(stated) > most:
-                filled = re.findall(rb'<c r="([A-Z]+)(\d+)"[^>/]*><[fvi]', xml.read())
+                filled = re.findall(rb'<c r="([A-Z]+)(\d+)"[^>/]*><[fvi]', head + xml.read())
                 if _area(filled) > most:
                     raise LimitError(
                         f"{name} has a cell far from its table, such as "

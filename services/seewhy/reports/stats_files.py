@@ -9,7 +9,12 @@ from seewhy.files.tables import write_table
 from seewhy.reports.page import Section
 from seewhy.reports.stats import Estimates, Summary, value_of
 from seewhy.v1.stats_results_pb2 import CellMean, EquivalenceResult, StatsExclusion
-from seewhy.v1.stats_scoring_pb2 import BaselineScores, ParticipantScores, TrialScores
+from seewhy.v1.stats_scoring_pb2 import (
+    BaselineScores,
+    ParticipantScores,
+    ResponseTrial,
+    TrialScores,
+)
 
 _MOST_ROWS, _MOST_PLOTTED = 500, 60
 # The kinds of row that a result may have none of.
@@ -50,8 +55,7 @@ def _paths(descriptor: Any) -> Iterator[str]:
 def _row(item: Any, paths: Sequence[str]) -> list[object]:
     cells = {path: value_of(item, path) for path in paths}
     if isinstance(item, TrialScores):
-        task = item.DESCRIPTOR.fields_by_name["task"].enum_type.values_by_number[item.task]
-        cells["task"] = task.name.removeprefix("TASK_").lower()
+        cells["task"] = ResponseTrial.Task.Name(item.task).removeprefix("TASK_").lower()
     return [*getattr(item, "levels", ()), *cells.values()]
 
 

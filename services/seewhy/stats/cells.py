@@ -31,7 +31,7 @@ class Cells:
 
     def describe(self, cell: int) -> str:
         places = zip(self.levels.items(), np.unravel_index(cell, self.shape), strict=True)
-        return ", ".join(f"{name} = {levels[index]}" for (name, levels), index in places)
+        return ", ".join(f"{name} = {levels[int(index)]}" for (name, levels), index in places)
 
 
 def as_levels(frame: Frame, name: str) -> Factor:

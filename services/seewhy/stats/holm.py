@@ -40,7 +40,7 @@ def holm(p_values: ArrayLike) -> Floats:
     order = np.argsort(p)[: np.count_nonzero(~np.isnan(p))]
     corrected = np.full(len(p), np.nan)
     corrected[order] = np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1))
-    return np.minimum(corrected, 1)
+    return corrected.clip(max=1)
 
 
 def holm_family(p_values: ArrayLike, labels: Sequence[str] = (), alpha: float = 0.05) -> Family:

@@ -79,7 +79,9 @@ def arrange(
     ]
     for name, factor in grouping.items():
         lacks = is_kept & (factor.codes < 0)
-        exclusions += [Exclusion(ids.levels[i], f"has no {name}") for i in np.flatnonzero(lacks)]
+        exclusions += [
+            Exclusion(ids.levels[i], f"has no {name}") for i in np.flatnonzero(lacks).tolist()
+        ]
         is_kept &= ~lacks
 
     rows = rows & is_kept[ids.codes]
@@ -124,7 +126,7 @@ def _first_gaps(subjects: Codes, cells: Codes, subject_count: int, width: int) -
     is_near = cells < room[subjects]
     is_gap[(starts[subjects] + cells)[is_near]] = False
     gaps = np.flatnonzero(is_gap)
-    return gaps[np.searchsorted(gaps, starts)] - starts
+    return np.asarray(gaps[np.searchsorted(gaps, starts)] - starts)
 
 
 def _copies(frame: Frame, subject: str, rows: Codes, slots: Codes, y: Floats) -> list[Exclusion]:

@@ -61,7 +61,8 @@ class Stats(stats_pb2_grpc.StatsServiceServicer):
 
     def Power(self, request: pb.PowerRequest, context: _Context) -> pb.PowerResponse:
         options = request.options
-        fields = given(options) | {"design": _DESIGNS.get(options.design, "")}
+        fields = given(options)
+        fields["design"] = _DESIGNS.get(options.design, "")
         effect_size, n, target = (fields.pop(name, None) for name in ("effect_size", "n", "power"))
         plan = Plan(**fields)
         if unused := sorted(fields.keys() - plan.settings().keys() - {"design"}):

@@ -96,11 +96,12 @@ def _unnumbered_trials(
             f"{name} has no trial column, and its rows do not come trial by trial in time order; "
             "sort them so, or name the trials' column with --column trial=NAME"
         )
-    runs = rows.assign(run=np.cumsum(begins))
+    runs = np.cumsum(begins)
     for column in own if clock is None else []:
         # A column that changes seldom, and never changes back, marks viewings too.
-        blocks = _changes(rows[column].to_numpy()) | _changes(runs["run"].to_numpy())
-        if _combinations(runs, ["run", column]).max() + 1 == blocks.sum() <= len(rows) / 3:
+        blocks = _changes(rows[column].to_numpy()) | _changes(runs)
+        firsts = zip(runs[blocks], rows[column].to_numpy()[blocks], strict=True)
+        if len(rows) / 3 >= blocks.sum() == len(set(firsts)):
             begins |= blocks
     return np.cumsum(begins)
 
