@@ -54,14 +54,14 @@ def against(what, share, expected, count):
 
 
 def main():
-    per_set, (nulls, planted, wholes) = (2, (10, 5, 2)) if is_short() else (16, (600, 150, 30))
+    per_set, size = (2, 192) if is_short() else (16, 640)
+    nulls, planted, wholes = (10, 5, 2) if is_short() else (500, 100, 30)
     driving, weights = SHARED / "data/driving", SHARED / "models/yolov5n.pt"
     with TemporaryDirectory() as name, embedded(["stats"]) as client:
         folder, data, out = (Path(name, part) for part in ("study", "data", "out"))
         inputs = driving / "images", "--labels", driving / "labels", "--model", weights
-        built = command(
-            "build", *inputs, "--images-per-set", per_set, "--no-balance", "--out", folder
-        )
+        layout = "--images-per-set", per_set, "--no-balance", "--size", size
+        built = command("build", *inputs, *layout, "--out", folder)
         row(f"study build, three sets of {per_set}", built, "s")
         if not is_short():
             row("study simulate, with gaze", command("simulate", folder, "--out", data), "s")

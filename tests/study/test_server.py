@@ -1,6 +1,8 @@
 """What a browser may and may not do."""
 
 import json
+import random
+from collections import Counter
 
 import pytest
 
@@ -114,3 +116,23 @@ def test_a_folder_serves_one_study_and_one_server(study, tmp_path):
     refused(other, tmp_path / "a", "another study's data")
     simulate(study, tmp_path / "b", 1, 0)
     refused(study, tmp_path / "b", "simulated data")
+
+
+def test_what_browsers_send_is_analysed(collection, study, tmp_path, seewhy, rows):
+    rng, right = random.Random(0), Counter()
+    for name in "007", "7", "P3", "P4":
+        visitor = Visitor(collection, name)
+        shown = visitor.ask("GET", "trial").json
+        for trial in collection.sessions[visitor.token].trials:
+            answer = {"changed": rng.random() < 0.5} if shown["answers"] else {}
+            if answer:
+                is_right = answer["changed"] == study.stimuli[trial.image].variant.changed
+                right[name, trial.time] += is_right
+            shown = visitor.answer(shown, **answer).json
+    Visitor(collection, "P5").answer({"number": 1, "answers": []})
+    status, _, said = seewhy("study", "analyze", study.folder, tmp_path, "--out", tmp_path / "out")
+    assert status == 0 and "P5 [all analyses]: incomplete" in said
+    assert right == {
+        (row["participant"], row["time"]): round(5 * float(row["counterfactual_accuracy"]))
+        for row in rows(tmp_path / "out/measures.csv")
+    }
