@@ -15,17 +15,13 @@ from seewhy.detection.options import Options
 from seewhy.errors import CancelledError, InvalidInputError, LimitError
 from seewhy.files.images import read_image
 
-METHODS = [None, *Method]
-
-
-@pytest.fixture(scope="module")
-def street(driving):
-    return read_image(driving / "images/hag_23.jpg")
-
-
-@pytest.fixture(scope="module")
-def make(with_weights):
-    return lambda **options: Explainer(Options(**{"model": "yolov5n", **options}), with_weights)
+METHODS = [
+    None,
+    Method.FULLGRAD_CAM,
+    Method.FULLGRAD_CAM_PLUS_PLUS,
+    Method.GRAD_CAM,
+    Method.GRAD_CAM_PLUS_PLUS,
+]
 
 
 def peaks_inside(values, box, margin=0):
@@ -43,6 +39,21 @@ def test_weights_and_an_image_give_finite_maps_that_are_hot_on_the_objects(make,
         inside[y1:y2, x1:x2] = True
     assert (values.shape, values.min(), values.max()) == (street.shape[:2], 0, 1)
     assert values[inside].mean() > values[~inside].mean()
+
+
+@pytest.mark.parametrize("layer", [0, 9, "head"])
+def test_the_default_method_works_at_any_layer(make, street, layer):
+    explanation = make(layer=layer, classes=["car"], size=320).explain(street)
+    for item in explanation.objects[:2]:
+        assert peaks_inside(explanation.render(item), item.box, margin=32)
+
+
+def test_the_default_map_finds_a_planted_cause(make, street):
+    pixels = np.roll(street, 200, 0)[:, 300:700].copy()
+    pixels[40:170, 60:280] = street[255:385, 14:234]
+    explanation = make(classes=["car"], size=416, max_objects=1).explain(pixels)
+    values = explanation.render()
+    assert values[40:170, 60:280].sum() > 0.8 * values.sum()
 
 
 @pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode, torch.enable_grad])

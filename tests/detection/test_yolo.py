@@ -18,6 +18,7 @@ from seewhy.settings import Settings
 from tests.detection.untrained import PHOTO, untrained
 
 FAMILIES = ["yolov5n", "yolov8n", "yolov10n", "yolo11n", "yolo26n", "yolov9t", "yolov3-tiny"]
+ONE_GRADIENT = {"method": Method.FULLGRAD_CAM, "score": "confidence"}
 
 
 def run(options, settings, pixels):
@@ -33,7 +34,9 @@ def assert_same_map(ours, plain):
 @pytest.mark.parametrize("layer", [0, 2, 6, 9, 11, 12, 17, 21])
 def test_anchor_based_gradients_equal_autograd(layer, shared, driving, with_weights):
     pixels = read_image(driving / "images/b1ca2e5d-84cf9134.jpg")
-    image, found = run(Options("yolov5n", size=416, layer=layer), with_weights, pixels)
+    image, found = run(
+        Options("yolov5n", size=416, layer=layer, **ONE_GRADIENT), with_weights, pixels
+    )
     plain = PlainYolov5(shared / "models/yolov5n.pt").early_maps(image, 0.25, range(80), layer)
     assert len(found.maps) == len(plain) >= 4
     for ours, theirs in zip(found.maps, plain, strict=True):
@@ -73,7 +76,7 @@ def test_anchor_free_boxes_equal_ultralytics(family):
 @pytest.mark.parametrize("layer", [2, 7])
 def test_anchor_free_gradients_equal_autograd(family, layer):
     model, options, settings = family
-    image, found = run(replace(options, layer=layer), settings, read_image(PHOTO))
+    image, found = run(replace(options, layer=layer, **ONE_GRADIENT), settings, read_image(PHOTO))
     kept = []
     hook = model.model[layer].register_forward_hook(lambda _, __, output: kept.append(output))
     raw = model(image.requires_grad_())[1]

@@ -18,6 +18,7 @@ from seewhy.v1.jobs_pb2 import JobMetadata
 from tests.conftest import missing
 
 MODEL = pb.DetectionOptions(model="yolov5n", size=416)
+NEAR_MISS = {"x1": 157, "y1": 268, "x2": 340, "y2": 370}
 
 
 @pytest.fixture(scope="module")
@@ -87,6 +88,37 @@ def test_triton_gives_exactly_the_embedded_result(
             assert explain(through_triton, images[:2], **options) == explain(
                 client, images[:2], **options
             )
+
+
+def test_long_jobs_on_triton_and_a_worker_give_exactly_the_embedded_results(
+    cluster, triton, images, with_weights
+):
+    def everything(client):
+        detection = pb.DetectionOptions(
+            model="yolov5n", size=256, classes=["car"], min_confidence=0.4
+        )
+        labels = {images[0][0]: {"boxes": [{"label": "car", "box": NEAR_MISS}]}}
+        for call, request, kind in (
+            ("Faithfulness", {"faithfulness": {"steps": 4}}, pb.ImageFaithfulness),
+            ("Counterfactual", {}, pb.ImageCounterfactuals),
+            ("Audit", {"labels": labels}, pb.ImageAudit),
+            ("Explain", {"saliency": {"method": "METHOD_D_RISE", "mask_count": 9}}, pb.ImageResult),
+        ):
+            order = getattr(pb, f"Start{call}Request")(
+                upload=client.upload(images[:1]), detection=detection, **request
+            )
+            done = client.wait(getattr(client.detection, f"Start{call}")(order).name)
+            yield from client.results(done.name, kind)
+
+    cluster.env["SEEWHY_TRITON_URL"] = triton.url
+    cluster.worker()
+    with embedded(["detection"], with_weights) as client:
+        expected = list(everything(client))
+    curves, blocks, audit, masked = expected
+    assert curves.maps[0].curves[0].area and blocks.targets and masked.map.values
+    assert audit.objects[-1].miss.candidate.map.values
+    with embedded(["detection"], cluster.settings()) as client:
+        assert list(everything(client)) == expected
 
 
 def test_errors_keep_their_type_through_triton(through_triton, images):

@@ -94,11 +94,8 @@ def faithfulness(
         Option(case_sensitive=False, help="How many pixels change. Repeatable. Default: box."),
     ] = None,
     steps: Annotated[int, Option(min=2, max=1000, help="Points on a curve.")] = 100,
-    labels_as_targets: Annotated[
-        bool, Option("--labels-as-targets", help="Score every labelled object, not only the hits.")
-    ] = False,
-    keep_ties: Annotated[
-        bool, Option("--keep-ties", help="Change equal pixels all at once or not at all.")
+    original_protocol: Annotated[
+        bool, Option("--original-protocol", help="Score as the FullGrad-CAM authors' code does.")
     ] = False,
     nms_iou: given.NmsIou = None,
     match_iou: given.MatchIou = None,
@@ -123,8 +120,7 @@ def faithfulness(
         curves=[curve_kind(each, spent) for spent in budget or [Budget.BOX] for each in tests],
         steps=steps,
         seed=seed,
-        labels_as_targets=labels_as_targets,
-        keep_ties=keep_ties,
+        original_protocol=original_protocol,
         fit_hag_xai=fit_hag_xai,
     )
     detection = detection_options(model, classes, conf, size, pool, nms_iou, match_iou, max_objects)

@@ -28,7 +28,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     """None is left blank, and floats get three decimals."""
     table = Table(box=None, pad_edge=False)
     for name in header:
-        table.add_column(name, overflow="fold")
+        table.add_column(Text(printable(name)), overflow="fold")
     for row in rows:
         table.add_row(*(Text(_cell(value)) for value in row))
     Console(width=None if sys.stdout.isatty() else 1000).print(table)

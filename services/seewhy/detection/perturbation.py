@@ -19,7 +19,7 @@ def working_copy(pixels: Pixels, letterbox: Letterbox) -> Pixels:
     return letterbox.shrink(pixels) if pixels[..., 0].size > _MOST_PIXELS else pixels
 
 
-def noise_like(pixels: Pixels, seed: int) -> Pixels:
+def noise_like(pixels: Pixels, seed: int | str) -> Pixels:
     return noise_pixels(f"{seed} fill", pixels[..., 0].size).reshape(pixels.shape)
 
 

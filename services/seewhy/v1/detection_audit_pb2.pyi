@@ -63,7 +63,7 @@ class StartAuditRequest(_message.Message):
     a map and a search for what would mend them. Default: 500.
     """
     seed: _builtins.int
-    """Seeds that draw, the halves of the images, the noise and the intervals. Default: 0."""
+    """Seeds that draw, the halves of the images, the noise and the random changes. Default: 0."""
     request_id: _builtins.str
     """Any unique text. Sending it again returns the first call's operation. Default: a new job."""
     validate_only: _builtins.bool
@@ -203,7 +203,7 @@ class MissDiagnosis(_message.Message):
         """A confident candidate fits the label, but a neighbour suppressed or took it."""
 
     class Cause(_Cause, metaclass=_CauseEnumTypeWrapper):
-        """The first of these that applies, from the last to the first."""
+        """docs/audit.md gives the order in which these are tried."""
 
     CAUSE_UNSPECIFIED: MissDiagnosis.Cause.ValueType  # 0
     """Never sent."""
@@ -441,7 +441,7 @@ class AuditSlice(_message.Message):
     factor: _builtins.str
     """"all", "size", "position", "brightness", "crowding" or "class"."""
     level: _builtins.str
-    """Which of the factor's levels, such as "small"."""
+    """Which of the factor's levels, such as "small". A pool of classes is one level."""
     @_builtins.property
     def recall(self) -> _common_pb2.Estimate:
         """Hits over hits and misses. Absent if there are neither."""

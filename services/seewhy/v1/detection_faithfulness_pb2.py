@@ -27,7 +27,7 @@ from seewhy.v1 import common_pb2 as seewhy_dot_v1_dot_common__pb2
 from seewhy.v1 import detection_options_pb2 as seewhy_dot_v1_dot_detection__options__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n&seewhy/v1/detection_faithfulness.proto\x12\tseewhy.v1\x1a\x17google/rpc/status.proto\x1a\x16seewhy/v1/common.proto\x1a!seewhy/v1/detection_options.proto\"\xe3\x02\n\x18StartFaithfulnessRequest\x12\x0e\n\x06upload\x18\x01 \x01(\t\x12?\n\x06labels\x18\x02 \x03(\x0b\x32/.seewhy.v1.StartFaithfulnessRequest.LabelsEntry\x12.\n\tdetection\x18\x03 \x01(\x0b\x32\x1b.seewhy.v1.DetectionOptions\x12\x34\n\x0c\x66\x61ithfulness\x18\x04 \x01(\x0b\x32\x1e.seewhy.v1.FaithfulnessOptions\x12#\n\x08map_sets\x18\x05 \x03(\x0b\x32\x11.seewhy.v1.MapSet\x12\x12\n\nrequest_id\x18\x06 \x01(\t\x12\x15\n\rvalidate_only\x18\x07 \x01(\x08\x1a@\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12 \n\x05value\x18\x02 \x01(\x0b\x32\x11.seewhy.v1.Labels:\x02\x38\x01\"\x87\x01\n\x06MapSet\x12\x0c\n\x04name\x18\x01 \x01(\t\x12+\n\x05\x66iles\x18\x02 \x03(\x0b\x32\x1c.seewhy.v1.MapSet.FilesEntry\x12\x14\n\x0cis_attention\x18\x03 \x01(\x08\x1a,\n\nFilesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\xd8\x01\n\x13\x46\x61ithfulnessOptions\x12,\n\x08saliency\x18\x01 \x03(\x0b\x32\x1a.seewhy.v1.SaliencyOptions\x12$\n\x06\x63urves\x18\x02 \x03(\x0b\x32\x14.seewhy.v1.CurveKind\x12\x12\n\x05steps\x18\x03 \x01(\x05H\x00\x88\x01\x01\x12\x0c\n\x04seed\x18\x04 \x01(\r\x12\x19\n\x11labels_as_targets\x18\x05 \x01(\x08\x12\x11\n\tkeep_ties\x18\x06 \x01(\x08\x12\x13\n\x0b\x66it_hag_xai\x18\x07 \x01(\x08\x42\x08\n\x06_steps\"\x82\x02\n\tCurveKind\x12\'\n\x04test\x18\x01 \x01(\x0e\x32\x19.seewhy.v1.CurveKind.Test\x12+\n\x06\x62udget\x18\x02 \x01(\x0e\x32\x1b.seewhy.v1.CurveKind.Budget\"[\n\x04Test\x12\x14\n\x10TEST_UNSPECIFIED\x10\x00\x12\x11\n\rTEST_DELETION\x10\x01\x12\x16\n\x12TEST_BLUR_DELETION\x10\x02\x12\x12\n\x0eTEST_INSERTION\x10\x03\"B\n\x06\x42udget\x12\x16\n\x12\x42UDGET_UNSPECIFIED\x10\x00\x12\x0e\n\nBUDGET_BOX\x10\x01\x12\x10\n\x0c\x42UDGET_IMAGE\x10\x02\"\x9f\x01\n\x11ImageFaithfulness\x12\x0c\n\x04name\x18\x01 \x01(\t\x12!\n\x05\x65rror\x18\x02 \x01(\x0b\x32\x12.google.rpc.Status\x12\x14\n\x0ctarget_count\x18\x03 \x01(\x05\x12\x19\n\x11intact_confidence\x18\x04 \x01(\x01\x12(\n\x04maps\x18\x05 \x03(\x0b\x32\x1a.seewhy.v1.MapFaithfulness\"\xaf\x01\n\x0fMapFaithfulness\x12\x0b\n\x03map\x18\x01 \x01(\t\x12 \n\x06\x63urves\x18\x02 \x03(\x0b\x32\x10.seewhy.v1.Curve\x12\x18\n\x0b\x61ttention_r\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x1b\n\x0e\x61ttention_rmse\x18\x04 \x01(\x01H\x01\x88\x01\x01\x12\x13\n\x0bis_constant\x18\x05 \x01(\x08\x42\x0e\n\x0c_attention_rB\x11\n\x0f_attention_rmse\"N\n\x05\x43urve\x12\"\n\x04kind\x18\x01 \x01(\x0b\x32\x14.seewhy.v1.CurveKind\x12\x13\n\x0b\x63onfidences\x18\x02 \x03(\x02\x12\x0c\n\x04\x61rea\x18\x03 \x01(\x01\"\x95\x03\n\x14\x46\x61ithfulnessResponse\x12,\n\x06images\x18\x01 \x03(\x0b\x32\x1c.seewhy.v1.ImageFaithfulness\x12\x13\n\x0bimage_count\x18\x02 \x01(\x05\x12\x14\n\x0c\x66\x61iled_count\x18\x03 \x01(\x05\x12\x17\n\x0fno_target_count\x18\x04 \x01(\x05\x12\'\n\x06\x63urves\x18\x05 \x03(\x0b\x32\x17.seewhy.v1.CurveSummary\x12-\n\x0cplausibility\x18\x06 \x03(\x0b\x32\x17.seewhy.v1.Plausibility\x12\"\n\x07hag_xai\x18\x07 \x01(\x0b\x32\x11.seewhy.v1.HagXai\x12.\n\tdetection\x18\x08 \x01(\x0b\x32\x1b.seewhy.v1.DetectionOptions\x12\x34\n\x0c\x66\x61ithfulness\x18\t \x01(\x0b\x32\x1e.seewhy.v1.FaithfulnessOptions\x12)\n\nprovenance\x18\n \x01(\x0b\x32\x15.seewhy.v1.Provenance\"\xd2\x01\n\x0c\x43urveSummary\x12\x0b\n\x03map\x18\x01 \x01(\t\x12\"\n\x04kind\x18\x02 \x01(\x0b\x32\x14.seewhy.v1.CurveKind\x12!\n\x04\x61rea\x18\x03 \x01(\x0b\x32\x13.seewhy.v1.Estimate\x12)\n\x0cminus_random\x18\x04 \x01(\x0b\x32\x13.seewhy.v1.Estimate\x12/\n\x12minus_box_gaussian\x18\x05 \x01(\x0b\x32\x13.seewhy.v1.Estimate\x12\x12\n\nmean_curve\x18\x06 \x03(\x02\"^\n\x0cPlausibility\x12\x0b\n\x03map\x18\x01 \x01(\t\x12\x1e\n\x01r\x18\x02 \x01(\x0b\x32\x13.seewhy.v1.Estimate\x12!\n\x04rmse\x18\x03 \x01(\x0b\x32\x13.seewhy.v1.Estimate\"\xe2\x01\n\x0f\x46\x61ithfulnessJob\x12\x36\n\x06labels\x18\x01 \x03(\x0b\x32&.seewhy.v1.FaithfulnessJob.LabelsEntry\x12#\n\x08map_sets\x18\x02 \x03(\x0b\x32\x11.seewhy.v1.MapSet\x12\x30\n\x07outline\x18\x03 \x01(\x0b\x32\x1f.seewhy.v1.FaithfulnessResponse\x1a@\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12 \n\x05value\x18\x02 \x01(\x0b\x32\x11.seewhy.v1.Labels:\x02\x38\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n&seewhy/v1/detection_faithfulness.proto\x12\tseewhy.v1\x1a\x17google/rpc/status.proto\x1a\x16seewhy/v1/common.proto\x1a!seewhy/v1/detection_options.proto\"\xe3\x02\n\x18StartFaithfulnessRequest\x12\x0e\n\x06upload\x18\x01 \x01(\t\x12?\n\x06labels\x18\x02 \x03(\x0b\x32/.seewhy.v1.StartFaithfulnessRequest.LabelsEntry\x12.\n\tdetection\x18\x03 \x01(\x0b\x32\x1b.seewhy.v1.DetectionOptions\x12\x34\n\x0c\x66\x61ithfulness\x18\x04 \x01(\x0b\x32\x1e.seewhy.v1.FaithfulnessOptions\x12#\n\x08map_sets\x18\x05 \x03(\x0b\x32\x11.seewhy.v1.MapSet\x12\x12\n\nrequest_id\x18\x06 \x01(\t\x12\x15\n\rvalidate_only\x18\x07 \x01(\x08\x1a@\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12 \n\x05value\x18\x02 \x01(\x0b\x32\x11.seewhy.v1.Labels:\x02\x38\x01\"\x87\x01\n\x06MapSet\x12\x0c\n\x04name\x18\x01 \x01(\t\x12+\n\x05\x66iles\x18\x02 \x03(\x0b\x32\x1c.seewhy.v1.MapSet.FilesEntry\x12\x14\n\x0cis_attention\x18\x03 \x01(\x08\x1a,\n\nFilesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\xc5\x01\n\x13\x46\x61ithfulnessOptions\x12,\n\x08saliency\x18\x01 \x03(\x0b\x32\x1a.seewhy.v1.SaliencyOptions\x12$\n\x06\x63urves\x18\x02 \x03(\x0b\x32\x14.seewhy.v1.CurveKind\x12\x12\n\x05steps\x18\x03 \x01(\x05H\x00\x88\x01\x01\x12\x0c\n\x04seed\x18\x04 \x01(\r\x12\x19\n\x11original_protocol\x18\x05 \x01(\x08\x12\x13\n\x0b\x66it_hag_xai\x18\x06 \x01(\x08\x42\x08\n\x06_steps\"\x82\x02\n\tCurveKind\x12\'\n\x04test\x18\x01 \x01(\x0e\x32\x19.seewhy.v1.CurveKind.Test\x12+\n\x06\x62udget\x18\x02 \x01(\x0e\x32\x1b.seewhy.v1.CurveKind.Budget\"[\n\x04Test\x12\x14\n\x10TEST_UNSPECIFIED\x10\x00\x12\x11\n\rTEST_DELETION\x10\x01\x12\x16\n\x12TEST_BLUR_DELETION\x10\x02\x12\x12\n\x0eTEST_INSERTION\x10\x03\"B\n\x06\x42udget\x12\x16\n\x12\x42UDGET_UNSPECIFIED\x10\x00\x12\x0e\n\nBUDGET_BOX\x10\x01\x12\x10\n\x0c\x42UDGET_IMAGE\x10\x02\"\x9f\x01\n\x11ImageFaithfulness\x12\x0c\n\x04name\x18\x01 \x01(\t\x12!\n\x05\x65rror\x18\x02 \x01(\x0b\x32\x12.google.rpc.Status\x12\x14\n\x0ctarget_count\x18\x03 \x01(\x05\x12\x19\n\x11intact_confidence\x18\x04 \x01(\x01\x12(\n\x04maps\x18\x05 \x03(\x0b\x32\x1a.seewhy.v1.MapFaithfulness\"\xaf\x01\n\x0fMapFaithfulness\x12\x0b\n\x03map\x18\x01 \x01(\t\x12 \n\x06\x63urves\x18\x02 \x03(\x0b\x32\x10.seewhy.v1.Curve\x12\x18\n\x0b\x61ttention_r\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x1b\n\x0e\x61ttention_rmse\x18\x04 \x01(\x01H\x01\x88\x01\x01\x12\x13\n\x0bis_constant\x18\x05 \x01(\x08\x42\x0e\n\x0c_attention_rB\x11\n\x0f_attention_rmse\"N\n\x05\x43urve\x12\"\n\x04kind\x18\x01 \x01(\x0b\x32\x14.seewhy.v1.CurveKind\x12\x13\n\x0b\x63onfidences\x18\x02 \x03(\x02\x12\x0c\n\x04\x61rea\x18\x03 \x01(\x01\"\x95\x03\n\x14\x46\x61ithfulnessResponse\x12,\n\x06images\x18\x01 \x03(\x0b\x32\x1c.seewhy.v1.ImageFaithfulness\x12\x13\n\x0bimage_count\x18\x02 \x01(\x05\x12\x14\n\x0c\x66\x61iled_count\x18\x03 \x01(\x05\x12\x17\n\x0fno_target_count\x18\x04 \x01(\x05\x12\'\n\x06\x63urves\x18\x05 \x03(\x0b\x32\x17.seewhy.v1.CurveSummary\x12-\n\x0cplausibility\x18\x06 \x03(\x0b\x32\x17.seewhy.v1.Plausibility\x12\"\n\x07hag_xai\x18\x07 \x01(\x0b\x32\x11.seewhy.v1.HagXai\x12.\n\tdetection\x18\x08 \x01(\x0b\x32\x1b.seewhy.v1.DetectionOptions\x12\x34\n\x0c\x66\x61ithfulness\x18\t \x01(\x0b\x32\x1e.seewhy.v1.FaithfulnessOptions\x12)\n\nprovenance\x18\n \x01(\x0b\x32\x15.seewhy.v1.Provenance\"\xd2\x01\n\x0c\x43urveSummary\x12\x0b\n\x03map\x18\x01 \x01(\t\x12\"\n\x04kind\x18\x02 \x01(\x0b\x32\x14.seewhy.v1.CurveKind\x12!\n\x04\x61rea\x18\x03 \x01(\x0b\x32\x13.seewhy.v1.Estimate\x12)\n\x0cminus_random\x18\x04 \x01(\x0b\x32\x13.seewhy.v1.Estimate\x12/\n\x12minus_box_gaussian\x18\x05 \x01(\x0b\x32\x13.seewhy.v1.Estimate\x12\x12\n\nmean_curve\x18\x06 \x03(\x02\"^\n\x0cPlausibility\x12\x0b\n\x03map\x18\x01 \x01(\t\x12\x1e\n\x01r\x18\x02 \x01(\x0b\x32\x13.seewhy.v1.Estimate\x12!\n\x04rmse\x18\x03 \x01(\x0b\x32\x13.seewhy.v1.Estimate\"\xe2\x01\n\x0f\x46\x61ithfulnessJob\x12\x36\n\x06labels\x18\x01 \x03(\x0b\x32&.seewhy.v1.FaithfulnessJob.LabelsEntry\x12#\n\x08map_sets\x18\x02 \x03(\x0b\x32\x11.seewhy.v1.MapSet\x12\x30\n\x07outline\x18\x03 \x01(\x0b\x32\x1f.seewhy.v1.FaithfulnessResponse\x1a@\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12 \n\x05value\x18\x02 \x01(\x0b\x32\x11.seewhy.v1.Labels:\x02\x38\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -49,27 +49,27 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_MAPSET_FILESENTRY']._serialized_start=587
   _globals['_MAPSET_FILESENTRY']._serialized_end=631
   _globals['_FAITHFULNESSOPTIONS']._serialized_start=634
-  _globals['_FAITHFULNESSOPTIONS']._serialized_end=850
-  _globals['_CURVEKIND']._serialized_start=853
-  _globals['_CURVEKIND']._serialized_end=1111
-  _globals['_CURVEKIND_TEST']._serialized_start=952
-  _globals['_CURVEKIND_TEST']._serialized_end=1043
-  _globals['_CURVEKIND_BUDGET']._serialized_start=1045
-  _globals['_CURVEKIND_BUDGET']._serialized_end=1111
-  _globals['_IMAGEFAITHFULNESS']._serialized_start=1114
-  _globals['_IMAGEFAITHFULNESS']._serialized_end=1273
-  _globals['_MAPFAITHFULNESS']._serialized_start=1276
-  _globals['_MAPFAITHFULNESS']._serialized_end=1451
-  _globals['_CURVE']._serialized_start=1453
-  _globals['_CURVE']._serialized_end=1531
-  _globals['_FAITHFULNESSRESPONSE']._serialized_start=1534
-  _globals['_FAITHFULNESSRESPONSE']._serialized_end=1939
-  _globals['_CURVESUMMARY']._serialized_start=1942
-  _globals['_CURVESUMMARY']._serialized_end=2152
-  _globals['_PLAUSIBILITY']._serialized_start=2154
-  _globals['_PLAUSIBILITY']._serialized_end=2248
-  _globals['_FAITHFULNESSJOB']._serialized_start=2251
-  _globals['_FAITHFULNESSJOB']._serialized_end=2477
+  _globals['_FAITHFULNESSOPTIONS']._serialized_end=831
+  _globals['_CURVEKIND']._serialized_start=834
+  _globals['_CURVEKIND']._serialized_end=1092
+  _globals['_CURVEKIND_TEST']._serialized_start=933
+  _globals['_CURVEKIND_TEST']._serialized_end=1024
+  _globals['_CURVEKIND_BUDGET']._serialized_start=1026
+  _globals['_CURVEKIND_BUDGET']._serialized_end=1092
+  _globals['_IMAGEFAITHFULNESS']._serialized_start=1095
+  _globals['_IMAGEFAITHFULNESS']._serialized_end=1254
+  _globals['_MAPFAITHFULNESS']._serialized_start=1257
+  _globals['_MAPFAITHFULNESS']._serialized_end=1432
+  _globals['_CURVE']._serialized_start=1434
+  _globals['_CURVE']._serialized_end=1512
+  _globals['_FAITHFULNESSRESPONSE']._serialized_start=1515
+  _globals['_FAITHFULNESSRESPONSE']._serialized_end=1920
+  _globals['_CURVESUMMARY']._serialized_start=1923
+  _globals['_CURVESUMMARY']._serialized_end=2133
+  _globals['_PLAUSIBILITY']._serialized_start=2135
+  _globals['_PLAUSIBILITY']._serialized_end=2229
+  _globals['_FAITHFULNESSJOB']._serialized_start=2232
+  _globals['_FAITHFULNESSJOB']._serialized_end=2458
   _globals['_FAITHFULNESSJOB_LABELSENTRY']._serialized_start=429
   _globals['_FAITHFULNESSJOB_LABELSENTRY']._serialized_end=493
 # @@protoc_insertion_point(module_scope)

@@ -161,17 +161,16 @@ class FaithfulnessOptions(_message.Message):
     CURVES_FIELD_NUMBER: _builtins.int
     STEPS_FIELD_NUMBER: _builtins.int
     SEED_FIELD_NUMBER: _builtins.int
-    LABELS_AS_TARGETS_FIELD_NUMBER: _builtins.int
-    KEEP_TIES_FIELD_NUMBER: _builtins.int
+    ORIGINAL_PROTOCOL_FIELD_NUMBER: _builtins.int
     FIT_HAG_XAI_FIELD_NUMBER: _builtins.int
     steps: _builtins.int
     """Points on a curve, from 2 to 1,000; point k of n has k/n of the budget changed. Default: 100."""
     seed: _builtins.int
     """Seeds the noise, the order of tied pixels and the random map. Default: 0."""
-    labels_as_targets: _builtins.bool
-    """Whether labelled objects are the targets, found or not. Default: the hits."""
-    keep_ties: _builtins.bool
-    """Whether pixels of equal value go all at once or not at all. Default: in a seeded order."""
+    original_protocol: _builtins.bool
+    """Whether to score as the FullGrad-CAM authors' code does: all labelled objects are targets,
+    equal pixels go at once or not at all, and each step has new noise. Default: false.
+    """
     fit_hag_xai: _builtins.bool
     """Whether to fit HAG-XAI to the attention maps, and score it as "hag-xai". Default: false."""
     @_builtins.property
@@ -189,13 +188,12 @@ class FaithfulnessOptions(_message.Message):
         curves: _abc.Iterable[Global___CurveKind] | None = ...,
         steps: _builtins.int | None = ...,
         seed: _builtins.int = ...,
-        labels_as_targets: _builtins.bool = ...,
-        keep_ties: _builtins.bool = ...,
+        original_protocol: _builtins.bool = ...,
         fit_hag_xai: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_steps", b"_steps", "steps", b"steps"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_steps", b"_steps", "curves", b"curves", "fit_hag_xai", b"fit_hag_xai", "keep_ties", b"keep_ties", "labels_as_targets", b"labels_as_targets", "saliency", b"saliency", "seed", b"seed", "steps", b"steps"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_steps", b"_steps", "curves", b"curves", "fit_hag_xai", b"fit_hag_xai", "original_protocol", b"original_protocol", "saliency", b"saliency", "seed", b"seed", "steps", b"steps"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__steps: _TypeAlias = _typing.Literal["steps"]  # noqa: Y015
     _WhichOneofArgType__steps: _TypeAlias = _typing.Literal["_steps", b"_steps"]  # noqa: Y015

@@ -206,7 +206,7 @@ class SaliencyOptions(_message.Message):
     score: Global___SaliencyOptions.Score.ValueType
     """The score."""
     mask_count: _builtins.int
-    """D-RISE only: the number of masks, from 1 to 100,000. Default: 1,000."""
+    """D-RISE only: the number of masks, from 1 to 20,000. Default: 1,000."""
     seed: _builtins.int
     """D-RISE only: seeds the masks. Default: 0."""
     @_builtins.property

@@ -24,7 +24,8 @@ from seewhy.v1 import detection_pb2 as pb
 
 _SIZES = (0.25, 0.5, 1.0)
 _PARTS = ("exposure", "contrast", "scale")
-_BLUR_ROUNDS = 3
+# Each round of blurring is worth its passes only this near to the threshold.
+_LEAST_PROMISES = (0.1, 0.25, 0.4)
 # The side, in input pixels, of the squares that the random control blurs.
 _RANDOM_CELL = 4
 
@@ -88,10 +89,11 @@ class Remedies:
         )
         joined = self._try(label, reduce(Change.joined, (t.change for t in helpful), Change()))
         best = trial = max(joined, *helpful[-1:], intact, key=lambda trial: trial.merit)
-        for number in range(1, _BLUR_ROUNDS + 1):
-            if trial.confidence or not trial.box:
+        threshold = self._explainer.plan.query.min_confidence
+        for number, least in enumerate(_LEAST_PROMISES, 1):
+            if trial.confidence or trial.promise <= least * threshold:
                 break
-            trial = self._blur_more(label, trial, size * number / _BLUR_ROUNDS)
+            trial = self._blur_more(label, trial, size * number / len(_LEAST_PROMISES))
             best = max(best, trial, key=lambda trial: trial.merit)
         return best
 

@@ -11,7 +11,7 @@ from scipy.stats import hypergeom
 
 from seewhy.detection.audit.circumstances import LEVELS
 from seewhy.detection.audit.words import sentence
-from seewhy.numerics.intervals import cluster_variance, share_of
+from seewhy.detection.intervals import cluster_variance, share_of
 from seewhy.v1 import detection_pb2 as pb
 from seewhy.v1.common_pb2 import Estimate
 

@@ -41,7 +41,8 @@ def check_steps(steps: int) -> None:
 class Trial:
     """One image and its targets, on which any map can be tried.
 
-    The targets are the hits or, with no labels, the detections.
+    The targets are the hits or, with no labels, the detections. Under the original protocol they
+    are all labelled objects, equal pixels go at once or not at all, and each step has new noise.
 
     >>> trial = Trial(explainer, pixels)
     >>> trial.curve(explainer.explain(pixels).render()).area < trial.curve(trial.random_map()).area
@@ -55,10 +56,9 @@ class Trial:
         labels: Labels | None = None,
         *,
         seed: int = 0,
-        labels_as_targets: bool = False,
-        keep_ties: bool = False,
+        original_protocol: bool = False,
     ) -> None:
-        self._explainer, self._seed, self._keep_ties = explainer, seed, keep_ties
+        self._explainer, self._seed, self._is_original = explainer, seed, original_protocol
         self._letterbox = explainer.letterbox(pixels)
         self.pixels = working_copy(pixels, self._letterbox)
         self._found = found = explainer.find(pixels, explainer.plan.plain_query)
@@ -66,7 +66,7 @@ class Trial:
         if labels:
             matches = explainer.match(found, labels.in_pixels(*self._letterbox.image))
             targets = [t for t, label in zip(targets, matches.labels, strict=True) if label]
-            if labels_as_targets:
+            if original_protocol:
                 truths = [*filter(None, matches.labels), *matches.misses]
                 targets = [(label.name, label.box) for label in truths]
         self.targets = np.array([box for _, box in targets], float).reshape(-1, 4)
@@ -85,7 +85,7 @@ class Trial:
 
     def rank(self, values: ArrayLike) -> Ranking:
         fitted = fitted_to(values, *self.pixels.shape[:2])
-        return Ranking.of(fitted, self._seed, self._keep_ties)
+        return Ranking.of(fitted, self._seed, keep_ties=self._is_original)
 
     def ranked_curve(self, ranking: Ranking, test: CurveTest, budget: Budget, steps: int) -> Curve:
         check_steps(steps)
@@ -97,7 +97,13 @@ class Trial:
         if Budget(budget) is Budget.BOX:
             total = min(int(areas(self._on_pixels(self.targets)).sum()), total)
         start, fill = self._ends(CurveTest(test))
-        series = [partial(ranking.replaced, k * total // steps, start, fill) for k in range(steps)]
+        has_new_noise = self._is_original and test == CurveTest.DELETION
+
+        def image_at(step: int) -> Pixels:
+            now = noise_like(start, f"{self._seed} {step}") if has_new_noise else fill
+            return ranking.replaced(step * total // steps, start, now)
+
+        series = [partial(image_at, step) for step in range(steps)]
         found = self._explainer.detect_each(self._letterbox, series)
         return Curve(np.array([*map(self._confidence, found)]), self.intact_confidence)
 

@@ -34,8 +34,7 @@ def settle(request: pb.StartFaithfulnessRequest, settings: Settings) -> pb.Faith
         curves=[curve_kind(*kind) for kind in kinds],
         steps=asked.steps if asked.HasField("steps") else DEFAULT_STEPS,
         seed=asked.seed,
-        labels_as_targets=asked.labels_as_targets,
-        keep_ties=asked.keep_ties,
+        original_protocol=asked.original_protocol,
         fit_hag_xai=asked.fit_hag_xai,
     )
     check_steps(options.steps)

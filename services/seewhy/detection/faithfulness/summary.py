@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from seewhy.detection.intervals import mean_of
 from seewhy.detection.wire import BOX_GAUSSIAN, RANDOM
-from seewhy.numerics.intervals import mean_of
 from seewhy.v1 import detection_pb2 as pb
 
 
@@ -40,12 +40,12 @@ def summarise(
         response.curves.add(
             map=name,
             kind=kinds[kind],
-            area=mean_of(own),
+            area=mean_of(own, least=0),
             minus_random=mean_of(own - random),
             minus_box_gaussian=mean_of(own - gaussian),
             mean_curve=curve_sums[kind, name] / len(own),
         )
     for name in sorted(errors, key=names.index):
         response.plausibility.add(
-            map=name, r=mean_of(correlations[name]), rmse=mean_of(errors[name])
+            map=name, r=mean_of(correlations[name]), rmse=mean_of(errors[name], least=0)
         )

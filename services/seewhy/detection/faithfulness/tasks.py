@@ -99,8 +99,7 @@ class _Work:
             picture.pixels,
             picture.labels,
             seed=options.seed,
-            labels_as_targets=options.labels_as_targets,
-            keep_ties=options.keep_ties,
+            original_protocol=options.original_protocol,
         )
         result = pb.ImageFaithfulness(
             target_count=len(trial.targets), intact_confidence=trial.intact_confidence

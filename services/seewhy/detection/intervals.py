@@ -1,6 +1,6 @@
 """95% confidence intervals in which the image is the unit of chance."""
 
-from math import sqrt
+from math import inf, sqrt
 from typing import Any
 
 import numpy as np
@@ -12,15 +12,15 @@ from seewhy.v1.common_pb2 import Estimate
 _UPPER = 0.975
 
 
-def mean_of(values: list[float] | NDArray[np.float64]) -> Estimate | None:
-    """With Student's interval."""
+def mean_of(values: list[float] | NDArray[np.float64], least: float = -inf) -> Estimate | None:
+    """With Student's interval, cut off at the least value that is possible."""
     if not (count := len(values)):
         return None
     mean = float(np.mean(values))
     if count == 1:
         return Estimate(value=mean, count=1)
     reach = stdtrit(count - 1, _UPPER) * np.std(values, ddof=1) / sqrt(count)
-    return Estimate(value=mean, low=mean - reach, high=mean + reach, count=count)
+    return Estimate(value=mean, low=max(mean - reach, least), high=mean + reach, count=count)
 
 
 def share_of(successes: NDArray[np.bool_], clusters: NDArray[Any]) -> Estimate | None:
