@@ -109,7 +109,7 @@ def steady(server, connect, answers, seconds):
                 wrong.append(call.what)
         except SeewhyError as error:
             lost.append(error)
-        times[call.what].append(time.perf_counter() - start)
+        times[call.what].append(1000 * (time.perf_counter() - start))
 
     def library(threads_a_core):
         threads = [lambda call: call.library()] * threads_a_core * Settings().threads
@@ -130,51 +130,64 @@ def steady(server, connect, answers, seconds):
     fifths = [np.median(part) for part in np.array_split(sizes, 5)]
     row("The server's peak memory", max(sizes), "MB")
     row("  median of the last fifth over the second", fifths[4] - fifths[1], "MB", at_most=50)
-    print_table(
-        ("Call", "Median", "95%", "99%"),
-        [
-            (what, *(f"{1000 * cut:,.0f} ms" for cut in np.percentile(taken, [50, 95, 99])))
-            for what, taken in times.items()
-        ],
-    )
+    latencies = [(what, *milliseconds(taken, [50, 95, 99])) for what, taken in times.items()]
+    print_table(("Call", "Median", "95%", "99%"), latencies)
     if wrong or lost:
         raise SystemExit(f"wrong: {set(wrong)}; lost: {set(map(str, lost))}")
 
 
-def overload(client, request, seconds):
-    """`Explain` comes at four times the rate that the server manages, after a start at full."""
-    expected = client.detection.Explain(request)
-    rate = keep_busy([client.detection.Explain] * 4, [request] * 4, seconds / 5)
-    method = client.channel.unary_unary("/seewhy.v1.DetectionService/Explain")
-    token = [("authorization", f"Bearer {client.settings.token.get_secret_value()}")]
-    message, taken = request.SerializeToString(), {}
+class Flood:
+    """One request, sent without waiting for answers, and with none of the client's patience."""
 
-    def send():
-        start, call = time.perf_counter(), method.future(message, 300, token)
-        call.add_done_callback(lambda _: taken.setdefault(call, time.perf_counter() - start))
+    def __init__(self, client, method, request):
+        self._client, self._name = client, method.partition("/")[2]
+        self._token = [("authorization", f"Bearer {client.settings.token.get_secret_value()}")]
+        self._method = client.channel.unary_unary(f"/seewhy.v1.{method}")
+        self._request, self._taken = request.SerializeToString(), {}
+        self._expected = self._send().result()
+
+    def at_four_times_the_rate(self, seconds):
+        rate = 4 * keep_busy([lambda _: self._send().result()] * 4, range(4), seconds / 5)
+        calls = [self._send() for _ in range(CAPACITY)]
+        # This is answered once those have arrived, so the line starts full.
+        list(self._client.list_jobs())
+        start = time.perf_counter()
+        for number in range(math.ceil(rate * seconds)):
+            time.sleep(max(0, start + number / rate - time.perf_counter()))
+            calls.append(self._send())
+        return self._outcome(f"`{self._name}` at four times its rate, {rate:.0f} a second", calls)
+
+    def in_one_burst(self):
+        calls = [self._send() for _ in range(4 * CAPACITY)]
+        return self._outcome(f"{len(calls)} `{self._name}` calls in one burst", calls)
+
+    def _send(self):
+        start, call = time.perf_counter(), self._method.future(self._request, 300, self._token)
+        call.add_done_callback(lambda _: self._taken.update({call: time.perf_counter() - start}))
         return call
 
-    calls, start = [send() for _ in range(CAPACITY)], time.perf_counter()
-    for number in range(math.ceil(4 * rate * seconds)):
-        time.sleep(max(0, start + number / (4 * rate) - time.perf_counter()))
-        calls.append(send())
-    report_overload("At four times the server's rate", calls, taken, expected)
-    calls = [send() for _ in range(4 * CAPACITY)]
-    report_overload(f"{len(calls)} calls in one burst", calls, taken, expected)
+    def _outcome(self, what, calls):
+        refused = [call for call in calls if call.code() == grpc.StatusCode.RESOURCE_EXHAUSTED]
+        answers = [call.result() for call in set(calls) - set(refused)]
+        assert set(answers) == {self._expected}, "a call that the server took got a wrong answer"
+        processes.wait_for(lambda: self._taken.keys() >= set(calls), 10)
+        # With no refusal, the excess waited, and the time that counts is that of its answers.
+        times = [1000 * self._taken[call] for call in refused or calls]
+        row(f"{what}: the slowest refusal", max(times), "ms", at_most=100)
+        return what, f"{len(answers):,}", f"{len(refused):,}", *milliseconds(times, [50, 99, 100])
 
 
-def report_overload(what, calls, taken, expected):
-    processes.wait_for(lambda: all(call in taken for call in calls), 310)
-    refused = [taken[call] for call in calls if call.code() == grpc.StatusCode.RESOURCE_EXHAUSTED]
-    answered = [expected.FromString(call.result()) for call in calls if not call.exception()]
-    row(f"{what}: refused", len(refused))
-    row("  the median refusal", 1000 * np.median(refused), "ms")
-    row("  the slowest refusal", 1000 * max(refused), "ms", at_most=100)
-    row("  answered", len(answered))
-    unanswered = len(calls) - len(refused) - answered.count(expected)
-    row("  neither refused nor answered rightly", unanswered, at_most=0)
-    if unanswered:
-        raise SystemExit("calls that the server took did not finish")
+def overload(client, explain, anova, seconds):
+    """The model's calls leave Python's lock free, and those of statistics mostly hold it."""
+    maps = Flood(client, "DetectionService/Explain", explain)
+    tables = Flood(client, "StatsService/Anova", anova)
+    rows = [flood.at_four_times_the_rate(seconds) for flood in (maps, tables)]
+    heads = "Load", "Answered", "Refused", "Median refusal", "99%", "Slowest"
+    print_table(heads, [*rows, maps.in_one_burst()])
+
+
+def milliseconds(times, percentiles):
+    return [f"{cut:,.0f} ms" for cut in np.percentile(times, percentiles)]
 
 
 def costs(server, client, makers, rounds, seconds):
@@ -212,7 +225,8 @@ def main():
         calls = [call for number in rounds for call in load_calls.mixed(number, method)]
         client = connect()
         steady(server, connect, answers_alone(calls, client), 1 if short else 300)
-        overload(client, load_calls.explain_request(0, method), 0.5 if short else 30)
+        floods = load_calls.explain_request(0, method), load_calls.anova_request(0)
+        overload(client, *floods, 0.5 if short else 20)
         costs(server, client, load_calls.priced(not short), rounds, 0.1 if short else 5)
 
 

@@ -30,6 +30,7 @@ SETTINGS = Settings(model_dir=SHARED / "models")
 STREETS = sorted(SHARED.glob("data/driving/images/*"))
 FACES = SHARED / "data/faces"
 DETECTOR = {"model": "yolov5n"}
+DESIGN = {"dv": "score", "subject": "id", "between": ["group"], "within": ["time"]}
 PATIENCE = {"timeout": 300}
 QUICK_MAP = Method.FULLGRAD_CAM_PLUS_PLUS
 explainer = cache(lambda method: Explainer(Options(**DETECTOR, method=method), SETTINGS))
@@ -148,18 +149,21 @@ def gaze(number):
     )
 
 
-def statistics(number):
+def anova_request(number):
     person, time = np.divmod(np.arange(400), 2)
     score = np.random.default_rng(number).normal(time)
     table = pd.DataFrame({"id": person, "group": person % 2, "time": time, "score": score})
     data = table.to_csv(index=False).encode()
-    options = {"dv": "score", "subject": "id", "between": ["group"], "within": ["time"]}
-    request = stats_pb2.AnovaRequest(table={"name": "scores.csv", "file": data}, options=options)
+    return stats_pb2.AnovaRequest(table={"name": "scores.csv", "file": data}, options=DESIGN)
+
+
+def statistics(number):
+    request = anova_request(number)
     return Call(
         "`Anova`, 400 simulated rows",
         lambda client: client.stats.Anova(request, **PATIENCE),
         lambda answer: [effect.f for effect in answer.effects],
-        lambda: [effect.f for effect in anova(Source(data), **options).effects],
+        lambda: [effect.f for effect in anova(Source(request.table.file), **DESIGN).effects],
     )
 
 

@@ -1,6 +1,8 @@
 """A full server refuses at once, finishes what it took, and recovers."""
 
 import logging
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -65,6 +67,22 @@ def test_callers_that_vanish_make_room_and_those_that_wait_keep_their_order(serv
     assert (toy.entered[AT_ONCE:], in_hand()) == ([4], AT_ONCE)
     toy.gate.set()
     toy.client().detection.Detect(pb.DetectRequest())
+
+
+def test_a_client_that_is_killed_has_its_call_cancelled(serve, caplog):
+    caplog.set_level(logging.INFO, "seewhy")
+    toy = serve()
+    call = "insecure_channel(argv[1]).unary_unary('/seewhy.v1.DetectionService/Explain')(b'')"
+    program = f"from grpc import insecure_channel; from sys import argv; {call}"
+    command = [sys.executable, "-c", program, toy.server.address]
+    with subprocess.Popen(command, env={}) as caller:
+        try:
+            wait_for(lambda: toy.entered, 30)
+        finally:
+            caller.kill()
+    wait_for(lambda: caplog.records, 10)
+    assert (caplog.records[0].code, in_hand()) == ("CANCELLED", 0)
+    assert toy.client().detection.Detect(pb.DetectRequest(images=[{}])).summary.image_count == 1
 
 
 def test_callers_on_a_slow_line_hold_up_nobody(serve):
