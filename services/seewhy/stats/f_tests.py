@@ -81,7 +81,7 @@ def _contrasts(cells: Cells) -> Iterator[tuple[tuple[str, ...], Floats]]:
 
 
 def _product(a: Floats, b: Floats) -> Floats:
-    """Kronecker's. On matrices this small, `np.kron` takes seven times as long."""
+    """Kronecker's. On matrices this small, `np.kron` takes several times as long."""
     return (a[:, None, :, None] * b[:, None]).reshape(len(a) * len(b), -1)
 
 

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import accumulate
 from typing import IO
 
 import pandas as pd
@@ -86,9 +87,11 @@ class _Session:
 
 
 def read_eyelink(text: IO[str], name: str, options: ReadOptions, limit: int) -> Recording:
+    # Counting first refuses a file that is too long before it fills the memory.
+    for count in accumulate(block.count("EFIX") for block in _blocks(text)):
+        check_count(count, limit, name)
     session = _Session(name)
     for block in _blocks(text):
-        checkpoint()
         for keyword, rest in _LINE.findall(block):
             try:
                 session.follow(keyword, rest)
@@ -97,12 +100,13 @@ def read_eyelink(text: IO[str], name: str, options: ReadOptions, limit: int) -> 
                     f"{name}: cannot read the line '{keyword} {rest.strip()[:80]}'; "
                     "the file may be cut short, so convert the .edf again"
                 ) from None
-        check_count(len(session.fixations), limit, name)
     return Recording("EyeLink ASC", _rows(session, options), session.screen)
 
 
 def _blocks(text: IO[str]) -> Iterator[str]:
+    text.seek(0)
     while block := text.read(_BLOCK_CHARACTERS):
+        checkpoint()
         yield ("\n" + block + text.readline(_BLOCK_CHARACTERS)).replace("\r", "\n")
 
 

@@ -94,7 +94,6 @@ def _read(file: IO[bytes], name: str, options: ReadOptions, limit: int) -> Recor
         # An experiment's messages may hold any bytes at all.
         text = open_text(file, name, errors="replace")
         if is_eyelink(text.read(1 << 16).replace("\r", "\n")):
-            text.seek(0)
             return read_eyelink(text, name, options, limit)
         text.detach()
     stream = TableStream(file, name, known_names(options))
