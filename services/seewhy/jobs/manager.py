@@ -89,7 +89,9 @@ class Jobs:
             if waited >= seconds or self._leaving.is_set():
                 break
             checkpoint()
-            time.sleep(min(0.02 + waited / 10, 0.5, seconds - waited))
+            # Looking costs processor time, so an older job is looked at less often.
+            age = max(waited, time.time() - job.record.created)
+            time.sleep(min(0.02 + age / 50, 0.25, seconds - waited))
         return self.operation(self.find(job.name))
 
     def end_waits(self) -> None:
