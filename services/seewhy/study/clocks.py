@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from seewhy.errors import InvalidInputError
 from seewhy.files.tables import read_table
-from seewhy.study.collection import person_key
+from seewhy.files.text import folded
 
 _COLUMNS = "participant", "tracker_ms", "unix_ms"
 _MOST_DRIFT, _READING_ERROR_MS = 0.01, 500
@@ -42,7 +42,7 @@ class Clocks:
                     raise InvalidInputError(
                         f"{path}, line {line}: a cell is blank; give {', '.join(_COLUMNS)}"
                     )
-                own = moments.setdefault(person_key(person), [])
+                own = moments.setdefault(folded(person), [])
                 own.append((tracker, unix))
                 span, gap = unix - own[0][1], (unix - tracker) - (own[0][1] - own[0][0])
                 if abs(gap) > _MOST_DRIFT * abs(span) + _READING_ERROR_MS:
@@ -54,7 +54,7 @@ class Clocks:
 
     def to_unix(self, participant: str, times: NDArray[np.float64]) -> NDArray[np.float64]:
         """Between two moments, the clocks are taken to drift apart evenly."""
-        if not (moments := self.moments.get(person_key(participant))):
+        if not (moments := self.moments.get(folded(participant))):
             return times
         tracker, unix = np.array(sorted(moments)).T
         return np.asarray(times + np.interp(times, tracker, unix - tracker))

@@ -16,6 +16,7 @@ from pydantic import ValidationError
 
 from seewhy.errors import InvalidInputError
 from seewhy.files.output import prepare_folder
+from seewhy.files.text import folded
 from seewhy.study.design import Assignment, Trial, assign, schedule
 from seewhy.study.folder import Stored, Study, damaged, read_json, write_json
 from seewhy.study.responses import Response, read_responses, write_responses
@@ -53,11 +54,6 @@ class Session:
         return self.trials[len(self.responses)] if len(self.responses) < len(self.trials) else None
 
 
-def person_key(participant: str) -> str:
-    """P01 and p01 are one person, as they are to the gaze service. 007 and 7 are two."""
-    return " ".join(unicodedata.normalize("NFKC", participant).casefold().split())
-
-
 class Collection:
     """`key` is the secret part of the study's address, and a session's token that of one person."""
 
@@ -87,7 +83,7 @@ class Collection:
             raise InvalidInputError(f"an ID needs 1 to {_LONGEST_ID} printable characters")
         with self._lock:
             known = self.sessions.values()
-            if person_key(participant) in {person_key(session.participant) for session in known}:
+            if folded(participant) in {folded(session.participant) for session in known}:
                 raise TakenError("this ID has been used")
             taken = {session.assignment.slot for session in known}
             slot = next(n for n in count(1) if n not in taken and not self._file(n).exists())

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from seewhy.errors import InvalidInputError
 from seewhy.files.table_rows import name_key
+from seewhy.files.text import folded
 from seewhy.status import to_error
 from seewhy.study.clocks import Clocks
-from seewhy.study.collection import person_key
 from seewhy.study.design import VIEWS, Trial, trial_of
 from seewhy.study.folder import Corners, Study
 from seewhy.study.options import Options
@@ -72,7 +72,7 @@ class _Sorter:
         summary: ReadSummary,
     ) -> None:
         self.study, self.clocks, self.options = study, clocks, options
-        self.people = {person_key(person.id): person for person in people}
+        self.people = {folded(person.id): person for person in people}
         self.is_from_tracker = any(
             file.format.startswith(("EyeLink", "Tobii")) for file in summary.files
         )
@@ -83,7 +83,7 @@ class _Sorter:
         self.strangers: set[str] = set()
 
     def add(self, viewing: FixationBatch.Trial) -> None:
-        if (person := self.people.get(person_key(viewing.participant))) is None:
+        if (person := self.people.get(folded(viewing.participant))) is None:
             self.dropped["of no analysed participant"] += len(viewing.x)
             self.strangers.add(viewing.participant)
             return
@@ -98,7 +98,7 @@ class _Sorter:
             own[:, :2] = ((own[:, :2] - place[:2]) * size / place[2:]).round(2)
             is_on = ((own[:, :2] >= 0) & (own[:, :2] <= size)).all(axis=1)
             self.dropped.update({_NO_TRIAL: -len(own), _OFF_IMAGE: int((~is_on).sum())})
-            self.kept.setdefault((person_key(person.id), trial), []).append(own[is_on])
+            self.kept.setdefault((folded(person.id), trial), []).append(own[is_on])
 
     def result(self) -> Fixations:
         labels, parts = [], []

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from seewhy.study.collection import person_key
+from seewhy.files.text import folded
 from seewhy.study.design import ORDERS, Task, Trial, blocks
 from seewhy.study.folder import Study
 from seewhy.study.responses import Response
@@ -47,7 +47,7 @@ def gather(study: Study, responses: Iterable[Response], min_complete: float) -> 
         by_id[response.participant].append(response)
     by_person: dict[str, list[Response]] = defaultdict(list)
     for name, own in by_id.items():
-        by_person[person_key(name)] += own
+        by_person[folded(name)] += own
     plans = {
         order: {
             Trial(*block, image)

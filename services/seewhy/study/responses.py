@@ -2,7 +2,6 @@
 
 import json
 import math
-import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from itertools import chain, groupby
@@ -93,7 +92,7 @@ def read_responses(path: Path, study: Study, max_rows: int = 10_000_000) -> list
         _numbers(table, "offset"),
         [tuple(place) if ok else None for place, ok in zip(places.tolist(), known, strict=True)],
         [_switches(table, row, cell) for row, cell in enumerate(_texts(table, "switches"))],
-        [_key(origin) == "simulated" for origin in _texts(table, "origin")],
+        [name_key(origin) == "simulated" for origin in _texts(table, "origin")],
         strict=True,
     )
     responses = [Response(*cells) for cells in columns]
@@ -109,10 +108,6 @@ def _joined(rows: Iterable[Response]) -> list[Response]:
     ]
 
 
-def _key(cell: str) -> str:
-    return name_key(unicodedata.normalize("NFKC", cell))
-
-
 def _texts(table: Table, name: str) -> list[str]:
     return table.texts(column) if (column := table.find(name)) else [""] * len(table)
 
@@ -126,9 +121,9 @@ def _numbers(table: Table, name: str) -> list[float]:
 def _chosen(table: Table, name: str, choices: Mapping[str, _ValueT], wanted: str) -> list[_ValueT]:
     cells, values = _texts(table, name), {}
     for cell in dict.fromkeys(cells):
-        if _key(cell) not in choices:
+        if name_key(cell) not in choices:
             raise _fault(table, cells.index(cell), name, f"is {cell[:40]!r}; use {wanted}")
-        values[cell] = choices[_key(cell)]
+        values[cell] = choices[name_key(cell)]
     return [values[cell] for cell in cells]
 
 
