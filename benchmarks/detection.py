@@ -48,6 +48,7 @@ def grad_cam_maps(model, image):
 def compare(images, threads, repeats):
     settings = Settings(model_dir=WEIGHTS.parent, threads=threads, device="cpu")
     default = Explainer(Options("yolov5n", VEHICLES, CONFIDENCE), settings)
+    early = default.varied(method=Method.FULLGRAD_CAM)
     published = Explainer(
         Options("yolov5n", VEHICLES, CONFIDENCE, method=Method.FULLGRAD_CAM_PLUS_PLUS), settings
     )
@@ -58,7 +59,7 @@ def compare(images, threads, repeats):
         pruned.blocks[block].cv3.requires_grad_()
 
     early_maps = partial(plain.early_maps, min_confidence=CONFIDENCE, class_ids=VEHICLE_IDS)
-    totals, differences = {}, {"published": 0.0, "default": 0.0}
+    totals, differences = {}, {"published": 0.0, "early": 0.0}
     for pixels in images:
         letterbox = Letterbox.fit(*pixels.shape[1::-1], 640, default.plan.model.traits)
         image = as_tensor(letterbox.apply(pixels))
@@ -69,6 +70,7 @@ def compare(images, threads, repeats):
         rivals = {
             "published": lambda pixels=pixels: published.explain(pixels).map.values,
             "default": lambda pixels=pixels: default.explain(pixels).map.values,
+            "early": lambda pixels=pixels: early.explain(pixels).map.values,
             "forward": lambda image=image: plain(image),
             "grad_cam": lambda image=image: whole(grad_cam_maps(trainable, image)),
             "pruned": lambda image=image: whole(grad_cam_maps(pruned, image)),
@@ -76,7 +78,7 @@ def compare(images, threads, repeats):
             "tuned": lambda image=image: whole(early_maps(image, own_level_only=True)),
         }
         torch.set_num_threads(threads)
-        for ours, theirs in (("published", "grad_cam"), ("default", "loop")):
+        for ours, theirs in (("published", "grad_cam"), ("early", "loop")):
             difference = np.abs(rivals[ours]() - rivals[theirs]()).max()
             differences[ours] = max(differences[ours], difference)
         for name, seconds in race(repeats, **rivals).items():
@@ -88,15 +90,17 @@ def compare(images, threads, repeats):
     row("  the same with its backbone frozen", totals["pruned"] / totals["published"], "×")
     row("  over one plain forward pass", totals["published"] / totals["forward"], "×", at_most=1.5)
     row("  largest difference in a map", differences["published"], at_most=1e-3)
-    row("Default map, all objects", totals["default"], "ms")
-    row("  one backward an object over it", totals["loop"] / totals["default"], "×", at_least=2)
+    row("FullGrad-CAM at the early block, all objects", totals["early"], "ms")
+    row("  one backward an object over it", totals["loop"] / totals["early"], "×", at_least=2)
     row(
         "  the same through its own level only",
-        totals["tuned"] / totals["default"],
+        totals["tuned"] / totals["early"],
         "×",
         at_least=2,
     )
-    row("  largest difference in a map", differences["default"], at_most=1e-3)
+    row("  largest difference in a map", differences["early"], at_most=1e-3)
+    row("Default map, all objects", totals["default"], "ms")
+    row("  over one backward an object", totals["default"] / totals["loop"], "×", at_most=4)
 
 
 def main():

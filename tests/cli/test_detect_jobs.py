@@ -94,7 +94,8 @@ def test_a_bad_map_fails_only_its_own_image(detect):
 
 def test_counterfactual_blocks_and_their_images(detect, report):
     assert detect("counterfactual", f"{HOSTILE}.jpg", "empty.jpg", "--conf", 0.5)[0] == 0
-    blocks, saved = rows("blocks.csv"), sorted(Path("out/images").iterdir())
+    (*blocks, no_hit), saved = rows("blocks.csv"), sorted(Path("out/images").iterdir())
+    assert (no_hit["image"], no_hit["changed"]) == ("empty.jpg", "")
     changed = [block for block in blocks if block["changed"].lower() == "true"]
     assert len(blocks) % 20 == 0
     assert 0 < len(changed) == len(saved) < len(blocks)

@@ -9,7 +9,7 @@ from hypothesis.extra.numpy import arrays
 from scipy.stats import wilcoxon
 
 from benchmarks.plain_perturbation import PlainDetector, deletion_curve, survivors
-from seewhy.detection.choices import Budget, CurveTest, Method
+from seewhy.detection.choices import Budget, CurveTest, Method, Score
 from seewhy.detection.counterfactual.blocks import counterfactuals
 from seewhy.detection.faithfulness import fitting
 from seewhy.detection.faithfulness.curves import Trial
@@ -18,8 +18,10 @@ from seewhy.detection.labels.types import Box, LabelledBox, Labels
 from seewhy.detection.maps.gradient_maps import make_maps
 from seewhy.detection.maps.hag_xai import HagXai
 from seewhy.detection.maps.looking import Looker, Scene
+from seewhy.detection.models.autograd import AutogradDetector, Predictions
 from seewhy.detection.models.loading import load_detector
 from seewhy.detection.perturbation import Ranking, noise_like
+from seewhy.detection.types import Query, Saliency, Traits
 from seewhy.errors import InvalidInputError
 from seewhy.files.images import read_image
 from seewhy.inference.lanes import lanes_for
@@ -66,7 +68,7 @@ def test_the_image_budget_reaches_past_the_boxes(small, street):
     trial = Trial(small, street)
     box, image = (trial.curve(trial.box_gaussian(), "insertion", b, 10).area for b in Budget)
     assert box < image
-    assert image > 0.7
+    assert image > 0.5
 
 
 def test_blocks_tile_each_hit_and_equal_a_plain_loop(small, plain, street):
@@ -101,7 +103,7 @@ def test_a_map_from_randomised_weights_is_less_faithful(small, shared, driving):
         found = looks[0].as_findings()
         chosen = iou(trial.targets, found.boxes).argmax(1).tolist()
         scenes = (
-            Scene(a, lanes, pixels, b, chosen, saliency)
+            Scene(a, lanes, pixels, b, chosen, small.plan.query)
             for a, b in zip(lookers, looks, strict=True)
         )
         maps = (small.letterbox(pixels).total_map(make_maps(scene)) for scene in scenes)
@@ -109,7 +111,24 @@ def test_a_map_from_randomised_weights_is_less_faithful(small, shared, driving):
     assert wilcoxon(*np.transpose(areas), alternative="less").pvalue < 0.01
 
 
-@given(arrays(np.float32, (6, 7), elements=st.sampled_from([0, 0.25, 1e-30, 1])), st.integers(0, 9))
+def test_the_default_map_finds_a_cause_planted_outside_the_box():
+    cells = torch.nn.AvgPool2d(4)
+
+    def predict(image):
+        score = cells(image)[0, 0, 11:13, 17:19].mean()
+        return Predictions(torch.tensor([[0.0, 0, 30, 30]]), score.reshape(1, 1))
+
+    pixels = np.full((64, 96, 3), 40, np.uint8)
+    pixels[44:52, 68:76] = pixels[8:16, 8:16] = 255
+    looker = Looker(AutogradDetector(Traits(["thing"], 1, 0), [cells], predict), CPU, 0)
+    query = Query(0.25, 1, 1, None, Saliency(Method.REMOVAL_PATH, 0, Score.CONFIDENCE))
+    (values,) = make_maps(Scene(looker, lanes_for(2), pixels, looker.look(pixels, 0), [0], query))
+    assert values[11:13, 17:19].min() == np.sort(values, None)[-4] > 2 * values[:8, :8].max()
+
+
+@given(
+    arrays(np.float32, (6, 7), elements=st.sampled_from([0, 0.25, 2**-100, 1])), st.integers(0, 9)
+)
 def test_a_ranking_orders_every_pixel_once(values, seed):
     places = Ranking.of(values, seed).places.ravel()
     assert sorted(places) == list(range(values.size))

@@ -13,6 +13,7 @@ _PARTS = {
     "detection": "seewhy.cli.detect_demo",
     "face": "seewhy.cli.face_demo",
     "gaze": "seewhy.cli.gaze_demo",
+    "stats": "seewhy.cli.study_demo",
 }
 
 

@@ -40,6 +40,11 @@ class Classes:
         own = {self._own.get(plain(name)) or self._refuse(name) for name in wanted}
         return [index for index, name in enumerate(self._names) if plain(name) in own]
 
+    def pooled_ids(self) -> tuple[tuple[int, ...], ...]:
+        groups = [*map(self.group, self._names)]
+        pools = dict.fromkeys(self._pooled.values())
+        return tuple(tuple(n for n, group in enumerate(groups) if group == pool) for pool in pools)
+
     def group(self, name: str) -> str | None:
         """What this class counts as in matching. None if the model has nothing of the kind."""
         own = self._own.get(plain(name))

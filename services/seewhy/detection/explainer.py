@@ -18,7 +18,7 @@ from seewhy.detection.options import Options, make_plan
 from seewhy.detection.types import Findings, Floats, Pixels, Query, Series, check_pixels
 from seewhy.errors import InvalidInputError
 from seewhy.monitoring.metrics import MODEL_SECONDS
-from seewhy.numerics.maps import PlacedMap, normalise
+from seewhy.numerics.maps import PlacedMap, normalise, soften_peaks
 from seewhy.settings import Settings, load_settings
 
 
@@ -135,6 +135,10 @@ class Explainer:
             explanation.unknown_classes = matches.unknown_classes
         return explanation
 
+    def placed(self, letterbox: Letterbox, values: Floats) -> PlacedMap:
+        """One of the maps that `find` returns, over the image and from 0 to 1."""
+        return letterbox.place(normalise(self._readable(values)))
+
     def _ask(self, network_input: Pixels, query: Query) -> Findings:
         with MODEL_SECONDS.labels(self.plan.model.name).time():
             return self._engine.run(self.plan.model, network_input, query)
@@ -153,10 +157,13 @@ class Explainer:
         # These two weigh their objects themselves.
         is_weighted = method in (Method.REMOVAL_PATH, Method.HAG_XAI)
         whole = letterbox.total_map(maps) if is_weighted else letterbox.mean_map(maps)
-        explanation.map = letterbox.without_padding(whole)
+        explanation.map = letterbox.without_padding(self._readable(whole))
         for item, values in zip(explanation.objects, maps, strict=False):
-            item.map = letterbox.place(normalise(values))
+            item.map = self.placed(letterbox, values)
         return explanation
+
+    def _readable(self, values: Floats) -> Floats:
+        return soften_peaks(values) if self.plan.options.method is Method.REMOVAL_PATH else values
 
     def _d_rise(self, letterbox: Letterbox, pixels: Pixels, found: Findings) -> list[Floats]:
         query = replace(self.plan.faint_query, class_ids=np.unique(found.class_ids).tolist())

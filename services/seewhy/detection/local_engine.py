@@ -46,7 +46,7 @@ class LocalEngine:
             chosen = choose(everything, query, model.traits.needs_suppression)
             findings = everything[chosen]
             if saliency and len(chosen):
-                scene = Scene(looker, self._lanes, pixels, candidates, chosen.tolist(), saliency)
+                scene = Scene(looker, self._lanes, pixels, candidates, chosen.tolist(), query)
                 del candidates
                 findings.maps.extend(make_maps(scene))
         return findings

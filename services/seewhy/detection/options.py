@@ -72,6 +72,7 @@ def make_plan(options: Options, model: Model, max_size: int) -> Plan:
         raise InvalidInputError(f"max objects is {options.max_objects}; give 1 to {_MOST_OBJECTS}")
     size, saliency = _size(options, traits, max_size), _saliency(options, model)
     classes = Classes(traits.class_names, options.pools)
+    saliency = replace(saliency, pools=classes.pooled_ids())
     class_ids = classes.ids(options.classes) if options.classes else None
     settled = replace(
         options,

@@ -64,6 +64,8 @@ class Saliency:
     score: Score
     #: For HAG-XAI, whose maps are the terms of its formula at each of these variances.
     gradient_variances: tuple[float, ...] = ()
+    #: Classes, by number, among which an object may move and still be the same.
+    pools: tuple[tuple[int, ...], ...] = ()
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 Grid = NDArray[np.float32]
 _Array = TypeVar("_Array", bound=NDArray[Any])
-_WIDEST_SIGMA = 6
+_WIDEST_SIGMA, _KNEE = 6, 15
 
 
 @dataclass(frozen=True)
@@ -70,6 +70,15 @@ def box_gaussians(boxes: NDArray[np.floating], width: int, height: int) -> Grid:
         for length, centre, sigma in zip((width, height), centres.T, sigmas.T, strict=True)
     )
     return np.asarray(down @ across.T, np.float32)
+
+
+def soften_peaks(values: Grid) -> Grid:
+    """Keeps the order of a map's values, none negative, but lets no few cells outshine the rest."""
+    if not (total := values.sum()):
+        return values
+    # Of a unit of the map's mass, the typical height.
+    typical = np.exp((values * np.log(np.maximum(values, 1e-30))).sum() / total)
+    return np.asarray(values / (values + _KNEE * typical), np.float32)
 
 
 def normalise(values: Grid) -> Grid:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from io import BytesIO
 from itertools import islice
 from types import SimpleNamespace
 
@@ -12,6 +11,7 @@ from PIL import Image
 from seewhy.face.choices import spoken
 from seewhy.reports.face_files import audit_rows, picture, stated, value_map, variants_in
 from seewhy.reports.page import Section, data_url
+from seewhy.reports.pictures import jpeg_url
 from seewhy.v1 import face_pb2 as pb
 from seewhy.v1.face_results_pb2 import FaceEvaluation, FacePhoto
 
@@ -94,8 +94,7 @@ def _painted(response: pb.ExplainFacesResponse, photo: FacePhoto, variant: str) 
     edges = np.zeros(labels.shape, bool)
     edges[1:, 1:] = (labels[1:, 1:] != labels[:-1, 1:]) | (labels[1:, 1:] != labels[1:, :-1])
     pixels[edges] = (pixels[edges] + 255) / 2
-    Image.fromarray(pixels.astype(np.uint8)).save(file := BytesIO(), "JPEG", quality=90)
-    return data_url("image/jpeg", file.getvalue())
+    return jpeg_url(Image.fromarray(pixels.astype(np.uint8)), quality=90)
 
 
 def _roc(evaluation: FaceEvaluation) -> SimpleNamespace:

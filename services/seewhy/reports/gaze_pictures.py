@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from io import BytesIO
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +13,7 @@ from seewhy.errors import InvalidInputError
 from seewhy.files.images import check_file, find_images, read_image
 from seewhy.gaze.reading.options import image_key
 from seewhy.map_messages import placed_map
-from seewhy.reports.page import data_url
+from seewhy.reports.pictures import jpeg_url, png_url
 from seewhy.settings import load_settings
 from seewhy.v1.common_pb2 import Map
 from seewhy.v1.gaze_models_pb2 import HmmRegion
@@ -64,9 +63,7 @@ class Photos:
             photo = Image.fromarray(read_image(path))
         except InvalidInputError:  # A damaged picture must not cost a finished analysis.
             return None
-        photo.thumbnail((_PHOTO_SIDE, _PHOTO_SIDE), Image.Resampling.BILINEAR)
-        photo.save(buffer := BytesIO(), "jpeg", quality=75)
-        return data_url("image/jpeg", buffer.getvalue())
+        return jpeg_url(photo, _PHOTO_SIDE, quality=75)
 
 
 @dataclass(frozen=True)
@@ -81,8 +78,7 @@ def heat_url(attention: Map) -> str:
     picture = Image.fromarray((placed_map(attention).values * 255 + 0.5).astype(np.uint8))
     picture.thumbnail((_PHOTO_SIDE // 2, _PHOTO_SIDE // 2))
     picture.putpalette(_heat_palette(), "RGBA")
-    picture.save(buffer := BytesIO(), "png", compress_level=3)
-    return data_url("image/png", buffer.getvalue())
+    return png_url(picture)
 
 
 def ellipse(region: HmmRegion) -> tuple[float, float, float]:

@@ -164,7 +164,9 @@ class FaithfulnessOptions(_message.Message):
     ORIGINAL_PROTOCOL_FIELD_NUMBER: _builtins.int
     FIT_HAG_XAI_FIELD_NUMBER: _builtins.int
     steps: _builtins.int
-    """Points on a curve, from 2 to 1,000; point k of n has k/n of the budget changed. Default: 100."""
+    """Points on a curve, from 2 to 1,000. Point k of n, counting from 0, has k/n of the budget
+    changed. Default: 100.
+    """
     seed: _builtins.int
     """Seeds the noise, the order of tied pixels and the random map. Default: 0."""
     original_protocol: _builtins.bool

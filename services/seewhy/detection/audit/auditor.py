@@ -13,7 +13,7 @@ from seewhy.detection.matching import Outcome
 from seewhy.detection.messages import result_message
 from seewhy.detection.types import Pixels
 from seewhy.map_messages import corners_of, map_message
-from seewhy.numerics.maps import PlacedMap, normalise
+from seewhy.numerics.maps import PlacedMap
 from seewhy.v1 import detection_pb2 as pb
 
 _FAILURES = (pb.DetectedObject.OUTCOME_MISS, pb.DetectedObject.OUTCOME_FALSE_ALARM)
@@ -81,4 +81,4 @@ def _maps(explainer: Explainer, pixels: Pixels, boxes: list[Sequence[float]]) ->
     found = explainer.find(
         pixels, replace(explainer.plan.faint_query, saliency=saliency, nearest=nearest)
     )
-    return [explainer.letterbox(pixels).place(normalise(values)) for values in found.maps]
+    return [explainer.placed(explainer.letterbox(pixels), values) for values in found.maps]

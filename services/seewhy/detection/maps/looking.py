@@ -8,7 +8,7 @@ from torch import Tensor
 
 from seewhy.detection.models.adapter import Candidates, Detector, as_image
 from seewhy.detection.patch import Patch
-from seewhy.detection.types import Floats, Layer, Pixels, Saliency
+from seewhy.detection.types import Floats, Layer, Pixels, Query, Saliency
 from seewhy.errors import LimitError
 from seewhy.inference.lanes import Lanes
 
@@ -43,7 +43,12 @@ class Scene:
     pixels: Pixels
     candidates: Candidates
     chosen: list[int]
-    saliency: Saliency
+    query: Query
+
+    @property
+    def saliency(self) -> Saliency:
+        assert self.query.saliency
+        return self.query.saliency
 
     def gradient(self, index: int) -> tuple[Tensor, Patch | None]:
         activations, gradient = self.candidates.gradient(index, self.saliency.score)

@@ -4,8 +4,9 @@ One gradient shows only the evidence in use, and a detector has plenty to spare.
 found so far is faded out, by blur or by noise, and the gradient is taken again.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache, partial
+from functools import lru_cache, partial, reduce
 from typing import Literal
 
 import cv2
@@ -23,13 +24,22 @@ from seewhy.numerics.noise import noise_pixels
 
 _Fill = Literal["blur", "noise"]
 #: The passes after the first: what is faded in, and over what share of each box's area.
-_PASSES: tuple[tuple[_Fill, float], ...] = (("blur", 0.1), ("noise", 0.05), ("blur", 0.2))
+_PASSES: tuple[tuple[_Fill, float], ...] = (
+    ("blur", 0.05),
+    ("noise", 0.03),
+    ("blur", 0.12),
+    ("blur", 0.22),
+    ("noise", 0.1),
+    ("blur", 0.35),
+)
 _BLUR_SIGMA = 7
 _NOISE_RANGE = 40, 215
 _SAME_OBJECT_IOU = 0.5
-_NOISE_WEIGHT, _BOX_WEIGHT = 0.5, 0.3
+#: An object is followed down to this share of the threshold.
+_FOLLOWED_TO = 1 / 8
+_NOISE_WEIGHT, _BOX_WEIGHT = 0.7, 0.2
 #: Large objects have evidence to spare, so they count for more in the image's map.
-_AREA_POWER = 0.3
+_AREA_POWER = 0.4
 
 
 @dataclass
@@ -39,30 +49,38 @@ class _Object:
     #: Its share of the input's area.
     share: float
     evidence: dict[_Fill, Floats] = field(default_factory=dict)
+    #: What steers each fill: its own first credit, and all that was found since, at full weight.
+    leads: dict[_Fill, Floats] = field(default_factory=dict)
+    #: How many passes it has withstood; one that it barely survives counts in part.
+    endurance: float = 0
 
-    def add(self, fill: _Fill, change: Floats) -> None:
-        term = np.maximum(change, 0, out=change)
-        # With heads for a layer, a successor may be on another head, whose grid differs.
-        rows, columns = self.evidence.get("blur", term).shape
-        self.evidence[fill] = self.evidence.get(fill, 0) + _shares(resize(term, columns, rows))
+    def add(self, changes: dict[_Fill, Floats], weight: float) -> None:
+        for fill, change in changes.items():
+            # With heads for a layer, a successor may be on another head, whose grid differs.
+            rows, columns = self.evidence.get("blur", change).shape
+            term = _shares(resize(np.maximum(change, 0), columns, rows))
+            self.evidence[fill] = self.evidence.get(fill, 0) + np.float32(weight) * term
+            for steered in self.evidence if self.endurance else [fill]:
+                self.leads[steered] = self.leads.get(steered, 0) + term
+        self.endurance += weight
 
-    def prominence(self, box_share: float) -> Floats:
+    def prominence(self, fill: _Fill, box_share: float) -> Floats:
         """Above 1 on the strongest evidence, over this share of the box's area."""
-        total = self.evidence["blur"] + self.evidence["noise"]
+        total = self.leads[fill]
         place = min(max(round(box_share * self.share * total.size), 1), total.size)
         threshold = np.partition(total, -place, None)[-place]
         return np.asarray(total / max(threshold, np.float32(1e-9)))
 
     def saliency(self, width: int, height: int) -> Floats:
         # Noise ends a detection with few pixels, so its peaks are what matter.
-        found = _shares(self.evidence["blur"]) + _NOISE_WEIGHT * _shares(
-            self.evidence["noise"] ** 2
-        )
+        peaks = _shares(self.evidence["noise"] ** 1.5)
+        found = _shares(blur(self.evidence["blur"], 0.5)) + _NOISE_WEIGHT * peaks
         rows, columns = found.shape
         box = self.box * np.tile((columns / width, rows / height), 2)
         # Orders the rest of the box, where gradients are faint; with no gradient there is no map.
         skirt = _BOX_WEIGHT * found.any() * _shares(box_gaussians(box[None], columns, rows))
-        return np.asarray((found + skirt) * (found.size * self.share**_AREA_POWER), np.float32)
+        weight = found.size * self.endurance * self.share**_AREA_POWER
+        return np.asarray((found + skirt) * weight, np.float32)
 
 
 def removal_path(scene: Scene) -> list[Floats]:
@@ -77,23 +95,27 @@ def removal_path(scene: Scene) -> list[Floats]:
     }
     ends = dict(zip(fills, scene.lanes.map(scene.looker.activations, fills.values()), strict=True))
     intact: dict[Size, Tensor] = {}
+    threshold = max(scene.query.min_confidence, FAINTEST)
 
-    def credit(item: _Object, gradient: Patch | None, shape: Size, *kinds: _Fill) -> None:
-        for fill in kinds:
-            item.add(fill, first_order_change(ends[fill][shape], intact[shape], gradient))
+    def changes(gradient: Patch | None, shape: Size, *kinds: _Fill) -> dict[_Fill, Floats]:
+        return {k: first_order_change(ends[k][shape], intact[shape], gradient) for k in kinds}
 
     def start(number: int) -> None:
         activations, gradient = scene.gradient(scene.chosen[number])
         intact[activations.shape] = activations
-        credit(objects[number], gradient, activations.shape, *fills)
+        objects[number].add(changes(gradient, activations.shape, *fills), 1)
 
     def follow(fill: _Fill, candidates: Candidates, pair: tuple[_Object, int]) -> None:
-        activations, gradient = candidates.gradient(pair[1], scene.saliency.score)
-        credit(pair[0], gradient, activations.shape, fill)
+        item, index = pair
+        activations, gradient = candidates.gradient(index, scene.saliency.score)
+        weight = min(float(candidates.confidences[index]) / threshold, 1)
+        item.add(changes(gradient, activations.shape, fill), weight)
 
     def look_without(fill: _Fill, box_share: float) -> Candidates:
-        faded = _faded(scene.pixels, fills[fill], [item.prominence(box_share) for item in objects])
-        return scene.looker.look(faded, FAINTEST)
+        faded = _faded(
+            scene.pixels, fills[fill], [item.prominence(fill, box_share) for item in objects]
+        )
+        return scene.looker.look(faded, max(threshold * _FOLLOWED_TO, FAINTEST))
 
     scene.lanes.map(start, range(len(objects)))
     if scene.saliency.layer == "head":
@@ -101,16 +123,21 @@ def removal_path(scene: Scene) -> list[Floats]:
     scene.forget_candidates()
     for fill, box_share in _PASSES:
         candidates = scene.lanes.run(partial(look_without, fill, box_share))
-        scene.lanes.map(partial(follow, fill, candidates), _successors(objects, candidates))
+        successors = _successors(objects, candidates, scene.saliency.pools)
+        scene.lanes.map(partial(follow, fill, candidates), successors)
         del candidates
     return [item.saliency(width, height) for item in objects]
 
 
-def _successors(objects: list[_Object], candidates: Candidates) -> list[tuple[_Object, int]]:
+def _successors(
+    objects: list[_Object], candidates: Candidates, pools: Sequence[Sequence[int]]
+) -> list[tuple[_Object, int]]:
     """For each object that is still there at all, the most confident candidate for it."""
     found = candidates.as_findings()
     is_same = iou(np.array([item.box for item in objects]), found.boxes) > _SAME_OBJECT_IOU
-    is_same &= np.equal.outer([item.class_id for item in objects], found.class_ids)
+    own = np.array([item.class_id for item in objects])[:, None]
+    pooled = (np.isin(own, pool) & np.isin(found.class_ids, pool) for pool in pools)
+    is_same &= reduce(np.logical_or, pooled, own == found.class_ids)
     return [
         (item, int((row * found.confidences).argmax()))
         for item, row in zip(objects, is_same, strict=True)
@@ -124,7 +151,7 @@ def _faded(pixels: Pixels, fill: Pixels, prominences: list[Floats]) -> Pixels:
     strongest = np.zeros((rows, columns), np.float32)
     for values in prominences:
         np.maximum(strongest, resize(values, columns, rows), out=strongest)
-    kept = resize(1 / (1 + strongest**2), *pixels.shape[1::-1])
+    kept = resize(1 / (1 + strongest.clip(0.01, 100) ** 6), *pixels.shape[1::-1])
     return np.asarray(cv2.blendLinear(pixels, fill, kept, 1 - kept), np.uint8)
 
 

@@ -10,7 +10,7 @@ from seewhy.gaze.hmm import Hmm
 from seewhy.gaze.individual import MOST_STATES, Fit
 from seewhy.gaze.prior import Prior
 from seewhy.gaze.reading.options import Size
-from seewhy.gaze.study import Stimulus, Study
+from seewhy.gaze.study import Study
 from seewhy.gaze.trials import Trials
 from seewhy.v1 import gaze_models_pb2 as pb
 
@@ -114,10 +114,6 @@ def stimulus_message(
         ],
         groups=map(hmm_message, groups),
     )
-
-
-def stimulus_from(message: pb.StimulusModels) -> Stimulus:
-    return Stimulus(message.name, message.image, size_from(message.size))
 
 
 def fits_from(message: pb.StimulusModels, participants: Sequence[str]) -> list[Fit | None]:
