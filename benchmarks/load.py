@@ -71,6 +71,7 @@ def keep_busy(workers, calls, seconds):
     start, lock = time.perf_counter(), threading.Lock()
 
     def rounds():
+        yield from calls
         while time.perf_counter() - start < seconds:
             yield from calls
 
