@@ -50,11 +50,11 @@ def faithfulness(
     order: Order, options: pb.FaithfulnessOptions, folders: list[Path], attention: Path | None
 ) -> None:
     with _prepared(order) as (session, batch):
-        request, files = pb.StartFaithfulnessRequest(faithfulness=options), {}
+        request, files = pb.StartFaithfulnessRequest(faithfulness=options), dict[str, Path]()
         named = [(name_of(Path(folder.resolve().name)), folder, False) for folder in folders]
-        for name, folder, is_attention in named + (
-            [("attention", attention, True)] if attention else []
-        ):
+        if attention:
+            named.append(("attention", attention, True))
+        for name, folder, is_attention in named:
             maps = find_maps(folder, batch)
             names = {image: name_of(path) for image, path in maps.items()}
             request.map_sets.add(name=name, files=names, is_attention=is_attention)

@@ -83,7 +83,8 @@ class Explainer:
 
     def letterbox(self, pixels: Pixels) -> Letterbox:
         check_pixels(pixels)
-        return Letterbox.fit(*pixels.shape[1::-1], self.plan.size, self.plan.model.traits)
+        height, width = pixels.shape[:2]
+        return Letterbox.fit(width, height, self.plan.size, self.plan.model.traits)
 
     def find(self, pixels: Pixels, query: Query) -> Findings:
         """The engine's answer to any query, with all boxes in the image's pixels."""
@@ -124,7 +125,7 @@ class Explainer:
 
     def scored(self, pixels: Pixels, found: Findings, labels: Labels | None) -> Explanation:
         """These detections as an explanation without maps."""
-        explanation = Explanation(*pixels.shape[1::-1], self.objects(found))
+        explanation = Explanation(pixels.shape[1], pixels.shape[0], self.objects(found))
         if labels:
             matches = self.match(found, labels.in_pixels(explanation.width, explanation.height))
             for number, item in enumerate(explanation.objects):

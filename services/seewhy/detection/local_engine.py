@@ -56,7 +56,7 @@ class LocalEngine:
 
         def detect(make: Callable[[], Pixels]) -> Findings:
             checkpoint()
-            pixels = torch.from_numpy(np.require(make(), requirements="CW")).to(device)
+            pixels = torch.from_numpy(np.require(make(), requirements=("C", "W"))).to(device)
             found = detector.look_again(pixels, query.min_confidence).as_findings()
             return found[choose(found, query, model.traits.needs_suppression)]
 

@@ -73,7 +73,7 @@ def match(
             free[offers.argmax()] = False
             matches.outcomes.append(Outcome.HIT)
             matches.ious.append(float(offers.max()))
-            matches.labels.append(labels.boxes[offers.argmax()])
+            matches.labels.append(labels.boxes[int(offers.argmax())])
             continue
         near = np.flatnonzero(np.where(ignored, inside[index], overlaps[index] >= min_iou)).tolist()
         excused = group not in scored or any(

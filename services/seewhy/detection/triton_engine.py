@@ -39,7 +39,7 @@ class TritonEngine:
             checkpoint()
             stack = np.stack([first, *islice(images, _BYTES_A_CALL // first.nbytes)])
             arrays = self._call(Envelope(header, {"series": stack})).arrays
-            joined = Findings(**{name: arrays[name] for name in _COLUMNS})
+            joined = Findings(**{name: arrays[name] for name in _COLUMNS}, maps=[])
             found += (joined[np.flatnonzero(arrays["images"] == n)] for n in range(len(stack)))
         return found
 

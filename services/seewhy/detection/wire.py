@@ -13,7 +13,10 @@ RANDOM, BOX_GAUSSIAN = "random", "box-gaussian"
 
 
 def curve_kind(test: CurveTest, budget: Budget) -> pb.CurveKind:
-    return pb.CurveKind(test=f"TEST_{test.name}", budget=f"BUDGET_{budget.name}")
+    return pb.CurveKind(
+        test=pb.CurveKind.Test.Value(f"TEST_{test.name}"),
+        budget=pb.CurveKind.Budget.Value(f"BUDGET_{budget.name}"),
+    )
 
 
 def saliency_message(method: Method | None, layer: str, score: Score | None) -> pb.SaliencyOptions:

@@ -123,6 +123,6 @@ def _scores(images: Iterable[pb.ImageFaithfulness]) -> Iterator[tuple[object, ..
         for score in image.maps:
             start = (image.name, image.target_count, round(image.intact_confidence, 6), score.map)
             likeness = optional(score, "attention_r"), optional(score, "attention_rmse")
-            ends = [(*_kind(curve), round(curve.area, 6)) for curve in score.curves]
+            ends: list[tuple[object, ...]] = [(*_kind(c), round(c.area, 6)) for c in score.curves]
             for end in ends or [(None, None, None)]:
                 yield *start, score.is_constant, *likeness, *end, None

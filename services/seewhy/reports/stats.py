@@ -193,10 +193,8 @@ def _scores(response: pb.ScoreTrialsResponse) -> Summary:
         Table("Own detection", response.baselines, who | own),
         Table("Simulation", response.scores, who | measures),
     ]
-    dropped = sum(
-        row.counts.off_image_clicks + row.counts.ignored_clicks
-        for row in (*response.scores, *response.baselines)
-    )
+    counts = [row.counts for row in response.scores] + [row.counts for row in response.baselines]
+    dropped = sum(each.off_image_clicks + each.ignored_clicks for each in counts)
     return Summary(
         "Scores",
         [],

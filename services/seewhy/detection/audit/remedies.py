@@ -23,7 +23,6 @@ from seewhy.numerics.maps import blur
 from seewhy.v1 import detection_pb2 as pb
 
 _SIZES = (0.25, 0.5, 1.0)
-_PARTS = ("exposure", "contrast", "scale")
 # Each round of blurring is worth its passes only this near to the threshold.
 _LEAST_PROMISES = (0.1, 0.25, 0.4)
 # The side, in input pixels, of the squares that the random control blurs.
@@ -66,21 +65,24 @@ class Remedies:
                     break
                 found.append(trial)
         best = min(found, key=lambda trial: (trial.change.size, -trial.promise), default=None)
-        return best and self._message(best, label)
+        return self._message(best, label) if best else None
 
     def random_change_recovers(self, label: LabelledBox, size: float, key: Sequence[int]) -> bool:
         """Whether a change of this size, random in its direction and its pixels, makes a hit."""
         random = np.random.default_rng(key)
-        *parts, share = (shares := random.uniform(-1, 1, 4)) * size / np.abs(shares).max()
+        exposure, contrast, scale, share = (
+            (shares := random.uniform(-1, 1, 4)) * size / np.abs(shares).max()
+        )
         window, cell = self._window(label, 0), _RANDOM_CELL * self._per_input_pixel
         rows, columns = ((np.arange(part.stop - part.start) / cell).astype(int) for part in window)
         gains = random.random((len(rows), len(columns)))[np.ix_(rows, columns)] + 1
         where = self._with_best(None, window, gains, self._allowance(label, abs(share)))
-        return self._try(label, Change(*parts, abs(share), where)).confidence is not None
+        change = Change(exposure, contrast, scale, abs(share), where)
+        return self._try(label, change).confidence is not None
 
     def _singles(self, label: LabelledBox, size: float) -> list[_Trial]:
-        changes = (replace(Change(), **{part: sign * size}) for part in _PARTS for sign in (1, -1))
-        return [self._try(label, change) for change in changes]
+        pairs = ((Change(exposure=s), Change(contrast=s), Change(scale=s)) for s in (size, -size))
+        return [self._try(label, change) for both in zip(*pairs, strict=True) for change in both]
 
     def _combined(self, label: LabelledBox, singles: list[_Trial], size: float) -> _Trial:
         intact = self._try(label, Change())
@@ -169,7 +171,7 @@ class Remedies:
             contrast=change.contrast_factor,
             scale=self._view(change)[0].plan.size / self._explainer.plan.size,
             size=change.size,
-            confidence=trial.confidence,
+            confidence=trial.confidence or 0,
         )
         if change.where is not None and change.where.any():
             remedy.blurred.CopyFrom(region_message(change.where))

@@ -38,8 +38,10 @@ def summarise(
             yield audit.image
 
     response.summary.CopyFrom(count_outcomes(images()))
-    columns = np.array(rows, np.intp).reshape(-1, 2).T
-    objects = Objects(*columns, {factor: np.array(each, str) for factor, each in levels.items()})
+    numbers, outcomes = np.array(rows, np.intp).reshape(-1, 2).T
+    objects = Objects(
+        numbers, outcomes, {factor: np.array(each, str) for factor, each in levels.items()}
+    )
     response.slices.extend(slices(objects))
     response.weak_spots.extend(weak_spots(objects, response.provenance.seed))
     response.causes.extend(
@@ -56,5 +58,5 @@ def _recovery(misses: list[tuple[bool, bool, bool]]) -> pb.Recovery:
         tried_count=len(ours),
         recovered_count=int(ours.sum()),
         random_count=int(random.sum()),
-        p=bdtr(only_random, either, 0.5) if either else 1,
+        p=float(bdtr(only_random, either, 0.5)) if either else 1,
     )

@@ -50,7 +50,7 @@ def counterfactuals(
         box = box_message(item.box)
         targets.append(
             pb.CounterfactualTarget(
-                label=item.label, confidence=item.confidence, box=box, blocks=blocks
+                label=item.label, confidence=item.confidence or 0, box=box, blocks=blocks
             )
         )
     return targets

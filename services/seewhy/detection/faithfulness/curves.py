@@ -128,7 +128,8 @@ class Trial:
         return noise_like(self.pixels, self._seed)
 
     def _on_pixels(self, boxes: NDArray[np.floating]) -> NDArray[np.floating]:
-        return boxes * np.tile(np.divide(self.pixels.shape[1::-1], self._letterbox.image), 2)
+        scales = np.divide(self.pixels.shape[1::-1], self._letterbox.image)
+        return np.asarray(boxes * np.tile(scales, 2))
 
     def _confidence(self, found: Findings) -> float:
         is_alike = self._groups[:, None] == self._groups_of(self._explainer.names(found))

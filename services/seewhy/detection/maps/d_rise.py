@@ -104,4 +104,5 @@ def _survival(objects: Findings, found: Findings) -> Sequence[float]:
 
 def _tents(length: int, shift: float) -> Floats:
     places = (np.arange(length) + 0.5) * (_CELLS - 1) / length + shift
-    return np.maximum(1 - np.abs(places[:, None] - np.arange(_CELLS + 1)), 0).astype(np.float32)
+    heights = 1 - np.abs(places[:, None] - np.arange(_CELLS + 1))
+    return np.asarray(np.maximum(heights, 0), np.float32)

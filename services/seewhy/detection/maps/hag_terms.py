@@ -29,7 +29,7 @@ def hag_terms(
     ]
     # Only the cells that the gradient reaches are computed.
     onto = [matrix[:, part] for matrix, part in zip(resizing, gradient.window, strict=True)]
-    near = [matrix.any(1) for matrix in onto]
+    near = [np.asarray(matrix.any(1)) for matrix in onto]
     signed = _signs(_apply([m[n] for m, n in zip(onto, near, strict=True)], gradient.values))
     for number, variance in enumerate(variances):
         spreading = [smoothing(len(cells), variance)[:, cells] for cells in near]

@@ -84,7 +84,7 @@ def best(total_losses: NDArray[np.floating]) -> HagXai:
     """The setting with the least loss, given `losses` summed over images."""
     first, second, activation, gradient = np.unravel_index(total_losses.argmin(), _SHAPE)
     slopes = (*_ACTIVATION_SLOPES[activation].tolist(), *_GRADIENT_SLOPES[gradient].tolist())
-    return HagXai(*slopes, *(GRADIENT_VARIANCES[first], _MAP_VARIANCES[second]))
+    return HagXai(*[*slopes, GRADIENT_VARIANCES[first], _MAP_VARIANCES[second]])
 
 
 def _shares(
