@@ -11,14 +11,14 @@ from seewhy.study.folder import Boxes, Corners
 
 _HIT, _MISS, _FALSE_ALARM, _NEUTRAL = "#00e050", "#2080ff", "#ff2020", "#ffe600"
 _LINE = 2
-# Red, green, blue and opacity, from no saliency to the most.
+# Red, green, blue and opacity, from no saliency to the most. The scene shows through a dense map.
 _HEAT = np.array(
     [
         (20, 0, 40, 110),
-        (122, 41, 133, 160),
-        (224, 69, 122, 195),
-        (252, 153, 61, 215),
-        (255, 255, 176, 235),
+        (122, 41, 133, 130),
+        (224, 69, 122, 145),
+        (252, 153, 61, 165),
+        (255, 255, 176, 190),
     ]
 )
 

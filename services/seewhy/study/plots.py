@@ -21,7 +21,7 @@ _SOURCES = {
     "box_gaussian": "Gaussians on the boxes",
     "random": "random",
 }
-_WIDE = 340, 240, 52
+_WIDE = 340, 240, 62
 
 
 def forest(gains: Sequence[Finding[pb.CompareMeansResponse]], bound: float, alpha: float) -> Plot:
@@ -107,8 +107,8 @@ def agreement(name: str, areas: pd.DataFrame) -> Plot:
     ends = [value for dot in dots for value in dot]
     series = [Series("guide", lines=[[(min(ends),) * 2, (max(ends),) * 2]]), Series(name, dots)]
     axes = _axes(series, "Area of the saliency map", f"Area of {_SOURCES[name]}")
-    caption = "Below the line, gaze was the more faithful."
-    return Plot(f"{TITLES[name]}, by image", *axes, series, caption, size=_WIDE)
+    caption = "A dot is an image. Below the line, gaze was the more faithful."
+    return Plot(TITLES[name], *axes, series, caption, size=_WIDE)
 
 
 def _points(table: pd.DataFrame, x: str, y: str) -> list[Point]:
