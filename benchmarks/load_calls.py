@@ -173,7 +173,6 @@ def mixed(number, method):
     return detect(number), *maps, verify_faces(number), gaze(number), statistics(number)
 
 
-def priced(with_slow_ones):
-    """The makers of the calls in the sizing table."""
-    maps = [partial(explain, method=QUICK_MAP), *[explain] * with_slow_ones]
-    return detect, *maps, verify_faces, *[explain_faces] * with_slow_ones, gaze, statistics
+#: The makers of the calls in the sizing table.
+PRICED = detect, partial(explain, method=QUICK_MAP), explain
+PRICED += verify_faces, explain_faces, gaze, statistics
