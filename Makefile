@@ -21,7 +21,8 @@ lint: .venv/.installed protos/vendor
 	diff -r -x __init__.py -x __pycache__ .tools/generated/seewhy/v1 services/seewhy/v1
 	$(BIN)/python -m deploy.reference | diff - docs/reference.md
 
-BENCHMARKS ?= detection serving jobs face face_quality gaze gaze_quality faithfulness stats study load
+BENCHMARKS ?= detection serving jobs face face_quality gaze gaze_quality faithfulness faithfulness_quality \
+	stats study load interfaces
 bench: .venv/.installed .tools/.installed
 	set -e; for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name $(BENCH_FLAGS); done
 

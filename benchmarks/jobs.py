@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 import psutil
 
-from benchmarks.report import SHARED, is_short, row, seconds
+from benchmarks.report import EARLY_MAP, SHARED, is_short, row, seconds
 from deploy import processes
 from seewhy.client import Client
 from seewhy.v1 import detection_pb2 as pb
@@ -35,7 +35,9 @@ def stack(workers):
 def run_job(client, count):
     """From the first byte uploaded to the last result read."""
     upload = client.upload((str(n), path) for n, path in enumerate(islice(cycle(IMAGES), count)))
-    request = pb.StartExplainRequest(upload=upload, detection={"model": "yolov5n"})
+    request = pb.StartExplainRequest(
+        upload=upload, detection={"model": "yolov5n"}, saliency=EARLY_MAP
+    )
     name = client.wait(client.detection.StartExplain(request).name).name
     assert sum(image.HasField("map") for image in client.results(name, pb.ImageResult)) == count
 
@@ -58,7 +60,7 @@ def timed_with_peak(client, parts, count):
 
 
 def main():
-    small, large = (8, 16) if is_short() else (55, 385)
+    small, large = (2, 6) if is_short() else (55, 385)
     times, peaks = {}, {}
     for workers in (0, 1, 2):
         with stack(workers) as (client, parts):

@@ -8,6 +8,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
+#: One gradient an object: a map that is quick enough for overheads to show.
+EARLY_MAP = {"method": "METHOD_FULLGRAD_CAM", "layer": "early", "score": "SCORE_CONFIDENCE"}
 
 
 def is_short() -> bool:

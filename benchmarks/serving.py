@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 import psutil
 from PIL import Image
 
-from benchmarks.report import SHARED, is_short, race, row
+from benchmarks.report import EARLY_MAP, SHARED, is_short, race, row
 from deploy import processes
 from seewhy.client import Client
 from seewhy.detection.explainer import Explainer
@@ -20,20 +20,22 @@ from seewhy.settings import Settings
 from seewhy.v1 import detection_pb2 as pb
 
 IMAGES = sorted(SHARED.glob("data/driving/images/*"))
-HEAD = pb.SaliencyOptions.METHOD_FULLGRAD_CAM_PLUS_PLUS
+HEAD = {"method": "METHOD_FULLGRAD_CAM_PLUS_PLUS"}
 
 
-def call(client, photos, method=0):
+def call(client, photos, saliency=EARLY_MAP):
     for data in photos:
         request = pb.ExplainRequest(
-            images=[{"data": data}], detection={"model": "yolov5n"}, saliency={"method": method}
+            images=[{"data": data}], detection={"model": "yolov5n"}, saliency=saliency
         )
         assert not client.detection.Explain(request).summary.failed_count
 
 
 def paths(photos, repeats, direct, through_triton):
     settings = Settings(model_dir=SHARED / "models")
-    explainer = Explainer(Options("yolov5n"), settings)
+    explainer = Explainer(
+        Options("yolov5n", method="fullgrad-cam", layer="early", score="confidence"), settings
+    )
     times = race(
         repeats,
         library=lambda: [explainer.explain(decode_image("", data, settings)) for data in photos],
@@ -42,7 +44,7 @@ def paths(photos, repeats, direct, through_triton):
         grpc_head=partial(call, direct, photos, HEAD),
         triton_head=partial(call, through_triton, photos, HEAD),
     )
-    row("Default map, library, from the file's bytes", 1000 * times["library"] / len(photos), "ms")
+    row("An early map, library, from the file's bytes", 1000 * times["library"] / len(photos), "ms")
     row("  gRPC adds", 100 * (times["grpc"] / times["library"] - 1), "%")
     row("  Triton adds to that", 100 * (times["triton"] / times["grpc"] - 1), "%", at_most=15)
     row("FullGrad-CAM++ over gRPC", 1000 * times["grpc_head"] / len(photos), "ms")
@@ -62,7 +64,7 @@ def memory(server, client, requests):
 def phone_photo(server, client, repeats):
     Image.open(IMAGES[0]).resize((8000, 6000)).save(photo := BytesIO(), "JPEG", quality=92)
     times = race(repeats, phone=partial(call, client, [photo.getvalue()]))
-    row("Default map of 48 megapixels over gRPC", times["phone"], "s")
+    row("An early map of 48 megapixels over gRPC", times["phone"], "s")
     status = Path(f"/proc/{server.child.pid}/status").read_text()
     peak = int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
     row("  the server's peak memory", peak, "MB", at_most=1500)

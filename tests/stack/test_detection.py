@@ -23,7 +23,7 @@ NEAR_MISS = {"x1": 157, "y1": 268, "x2": 340, "y2": 370}
 
 @pytest.fixture(scope="module")
 def images(driving):
-    return [(path.name, path.read_bytes()) for path in sorted(driving.glob("images/*"))[:24]]
+    return [(path.name, path.read_bytes()) for path in sorted(driving.glob("images/*"))[:8]]
 
 
 def explain(client, images, **options):

@@ -25,21 +25,21 @@ from seewhy.numerics.noise import noise_pixels
 _Fill = Literal["blur", "noise"]
 #: The passes after the first: what is faded in, and over what share of each box's area.
 _PASSES: tuple[tuple[_Fill, float], ...] = (
-    ("blur", 0.05),
-    ("noise", 0.03),
-    ("blur", 0.12),
-    ("blur", 0.22),
-    ("noise", 0.1),
-    ("blur", 0.35),
+    ("blur", 0.07),
+    ("noise", 0.04),
+    ("blur", 0.17),
+    ("blur", 0.32),
+    ("blur", 0.55),
+    ("blur", 0.85),
 )
 _BLUR_SIGMA = 7
 _NOISE_RANGE = 40, 215
 _SAME_OBJECT_IOU = 0.5
 #: An object is followed down to this share of the threshold.
 _FOLLOWED_TO = 1 / 8
-_NOISE_WEIGHT, _BOX_WEIGHT = 0.7, 0.2
+_NOISE_WEIGHT, _BOX_WEIGHT = 0.5, 0.18
 #: Large objects have evidence to spare, so they count for more in the image's map.
-_AREA_POWER = 0.4
+_AREA_POWER = 0.5
 
 
 @dataclass
@@ -48,6 +48,7 @@ class _Object:
     class_id: int
     #: Its share of the input's area.
     share: float
+    #: Signed, since fading a cell may also bring a lost object back.
     evidence: dict[_Fill, Floats] = field(default_factory=dict)
     #: What steers each fill: its own first credit, and all that was found since, at full weight.
     leads: dict[_Fill, Floats] = field(default_factory=dict)
@@ -58,7 +59,7 @@ class _Object:
         for fill, change in changes.items():
             # With heads for a layer, a successor may be on another head, whose grid differs.
             rows, columns = self.evidence.get("blur", change).shape
-            term = _shares(resize(np.maximum(change, 0), columns, rows))
+            term = _shares(resize(change, columns, rows))
             self.evidence[fill] = self.evidence.get(fill, 0) + np.float32(weight) * term
             for steered in self.evidence if self.endurance else [fill]:
                 self.leads[steered] = self.leads.get(steered, 0) + term
@@ -66,15 +67,15 @@ class _Object:
 
     def prominence(self, fill: _Fill, box_share: float) -> Floats:
         """Above 1 on the strongest evidence, over this share of the box's area."""
-        total = self.leads[fill]
+        total = np.maximum(self.leads[fill], 0)
         place = min(max(round(box_share * self.share * total.size), 1), total.size)
         threshold = np.partition(total, -place, None)[-place]
         return np.asarray(total / max(threshold, np.float32(1e-9)))
 
     def saliency(self, width: int, height: int) -> Floats:
+        blurred, noisy = (np.maximum(self.evidence[fill], 0) for fill in ("blur", "noise"))
         # Noise ends a detection with few pixels, so its peaks are what matter.
-        peaks = _shares(self.evidence["noise"] ** 1.5)
-        found = _shares(blur(self.evidence["blur"], 0.5)) + _NOISE_WEIGHT * peaks
+        found = _shares(blur(blurred, 0.5)) + _NOISE_WEIGHT * _shares(noisy**1.5)
         rows, columns = found.shape
         box = self.box * np.tile((columns / width, rows / height), 2)
         # Orders the rest of the box, where gradients are faint; with no gradient there is no map.
@@ -163,5 +164,6 @@ def _noise(width: int, height: int) -> Pixels:
 
 
 def _shares(values: Floats) -> Floats:
-    total = values.sum()
+    """Scaled so that the positive values sum to 1."""
+    total = np.maximum(values, 0).sum()
     return np.asarray(values / total) if total else values
