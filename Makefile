@@ -23,8 +23,10 @@ lint: .venv/.installed protos/vendor
 
 BENCHMARKS ?= detection serving jobs face face_quality gaze gaze_quality faithfulness faithfulness_quality \
 	stats study load interfaces
-bench: .venv/.installed .tools/.installed
-	set -e; for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name $(BENCH_FLAGS); done
+bench: $(BENCHMARKS:%=bench-%)
+
+bench-%: .venv/.installed .tools/.installed
+	$(BIN)/python -m benchmarks.$* $(BENCH_FLAGS)
 
 stack: .venv/.installed .tools/.installed
 	$(BIN)/python -m deploy.local

@@ -89,7 +89,7 @@ def _detect(start, command, work, paths, *arguments, call=None, **fields):
     )
 
 
-def maps(scale, folder, method=Method.REMOVAL_PATH, images=STREETS[9:11]):
+def maps(scale, folder, method=Method.REMOVAL_PATH, images=(STREETS[1], STREETS[4])):
     paths, saliency = copies(images, scale, folder), {"method": f"METHOD_{method.name}"}
 
     def call(client):

@@ -1,4 +1,4 @@
-"""The speed of the gaze service. docs/gaze-speed.md describes each row.
+"""The speed of the gaze service. docs/figures.md describes each row.
 
 The full run takes about a quarter of an hour on two cores.
 """

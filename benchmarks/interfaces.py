@@ -11,7 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.features import FEATURES
-from benchmarks.report import SHARED, is_short, race, row, seconds
+from benchmarks.report import SHARED, is_short, row, seconds
 from deploy import processes
 from seewhy.client import Client
 
@@ -53,7 +53,12 @@ def measure(case, clients, out, is_first):
     if case.job:
         ways |= {"job": partial(case.job, alone), "queue": partial(case.job, queued)}
     cold = {name: seconds(work) for name, work in ways.items()}
-    warm = race(3, **ways) if is_first else cold
+    repeats = 1 if cold["library"] > 2 else 3
+    warm = (
+        {name: min(seconds(work) for _ in range(repeats)) for name, work in ways.items()}
+        if is_first
+        else dict(cold)
+    )
     for name, more in ("command", ()), ("--server", ("--server", address)):
         warm[name] = seconds(partial(command, *case.command, "--out", out, *more))
     return cold, warm

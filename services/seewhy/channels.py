@@ -139,6 +139,8 @@ class TypedChannel:
             if isinstance(detail, bytes):
                 raise to_error(Status.FromString(detail)) from None
             details = call.details() or ""
+            if "Concurrent RPC limit" in details:
+                raise OverloadedError(f"{self._address} is full; try again shortly") from None
             too_large = f"{details}; send less at once, or raise SEEWHY_MAX_MESSAGE_BYTES"
             cause = {
                 grpc.StatusCode.UNAVAILABLE: self._no_answer(details),

@@ -90,14 +90,17 @@ class Client:
     def wait(
         self,
         name: str,
-        on_progress: Callable[[jobs_pb2.JobMetadata], object] = lambda _: None,
+        on_progress: Callable[[jobs_pb2.JobMetadata], object] | None = None,
     ) -> operations.Operation:
         """Wait for a job to succeed, or raise its error. A server may restart meanwhile."""
-        request = operations.WaitOperationRequest(name=name, timeout=Duration(nanos=500_000_000))
+        # Each call costs the server, so they are short only if someone is watching.
+        timeout = Duration(nanos=500_000_000) if on_progress else Duration(seconds=5)
+        request = operations.WaitOperationRequest(name=name, timeout=timeout)
         operation = self.operations.GetOperation(operations.GetOperationRequest(name=name))
         last_answer = time.monotonic()
         while not operation.done:
-            on_progress(unpack(operation.metadata, jobs_pb2.JobMetadata))
+            if on_progress:
+                on_progress(unpack(operation.metadata, jobs_pb2.JobMetadata))
             try:
                 operation = self.operations.WaitOperation(request)
                 last_answer = time.monotonic()

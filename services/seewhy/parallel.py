@@ -1,7 +1,8 @@
 """Shares work among threads, without losing the power to cancel it."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, wait
+from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import copy_context
 from threading import Semaphore
@@ -28,6 +29,17 @@ def in_parallel(pool: Executor, work: Callable[[_In], _Out], items: Iterable[_In
     finally:
         for future in futures:
             future.cancel()
+
+
+def ahead(work: Callable[[_In], _Out], items: Iterable[_In], threads: int) -> Iterator[_Out]:
+    """As `map`, on several threads, and holding only as many items at once."""
+    with ThreadPoolExecutor(threads) as pool:
+        waiting: deque[Future[_Out]] = deque()
+        for item in items:
+            waiting.append(pool.submit(work, item))
+            if len(waiting) > threads:
+                yield waiting.popleft().result()
+        yield from (future.result() for future in waiting)
 
 
 @contextmanager

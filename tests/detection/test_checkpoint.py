@@ -81,8 +81,10 @@ def test_a_fine_tuned_checkpoint_keeps_its_own_classes(
 ):
     fine_tuned(shared, monkeypatch, tmp_path / "best.pt", [9, 2], {0: "Ampel", 1: "Auto"})
     pixels = read_image(driving / "images/hag_23.jpg")
-    ours = explainer(tmp_path / "best.pt", classes=["auto"]).explain(pixels)
-    whole = Explainer(Options("yolov5n", classes=["car"]), with_weights).explain(pixels)
+    # One gradient: the default map follows candidates, and their best class depends on the rest.
+    early = {"method": "fullgrad-cam", "layer": "early", "score": "confidence"}
+    ours = explainer(tmp_path / "best.pt", classes=["auto"], **early).explain(pixels)
+    whole = Explainer(Options("yolov5n", classes=["car"], **early), with_weights).explain(pixels)
     assert [item.label for item in ours.objects] == ["Auto"] * 4
     np.testing.assert_allclose(ours.render(), whole.render(), atol=1e-4)
 

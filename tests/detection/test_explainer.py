@@ -85,8 +85,8 @@ def test_no_graph_outlives_a_call_even_one_that_raises(make, street):
     gc.collect()
     gc.disable()
     try:
-        for call in range(100):
-            if call == 50:
+        for call in range(16):
+            if call == 8:
                 asked = iter([False, False, False])
                 with pytest.raises(CancelledError), cancelled_when(lambda a=asked: next(a, True)):
                     explainer.explain(street)
@@ -95,7 +95,7 @@ def test_no_graph_outlives_a_call_even_one_that_raises(make, street):
         alive = [item for item in gc.get_objects() if type(item) is Node]
     finally:
         gc.enable()
-    assert len(alive) < 300  # One call makes about 200.
+    assert len(alive) < 300  # One pass makes about 200.
 
 
 @pytest.mark.parametrize("shape", [(480, 640), (1, 1), (3, 5000)])

@@ -17,7 +17,7 @@ from seewhy.v1 import detection_pb2 as pb
 from seewhy.v1.jobs_pb2 import JobMetadata
 from tests.conftest import missing
 
-MODEL = pb.DetectionOptions(model="yolov5n", size=416)
+MODEL = pb.DetectionOptions(model="yolov5n", size=416, max_objects=2)
 NEAR_MISS = {"x1": 157, "y1": 268, "x2": 340, "y2": 370}
 
 
@@ -222,7 +222,7 @@ def test_the_local_stack(triton, shared, driving, tmp_path, program, seewhy):
         assert all(listener.laddr.ip.endswith("127.0.0.1") for listener in listeners)
         status, output, _ = seewhy(
             *("detect", "explain", driving / "images/hag_23.jpg", "--model", "yolov5n"),
-            *("--request-id", tmp_path, "--server", f"127.0.0.1:{port}"),
+            *("--method", "fullgrad-cam++", "--request-id", tmp_path, "--server", f"127.0.0.1:{port}"),
         )
         assert status == 0
         assert "traffic light" in output

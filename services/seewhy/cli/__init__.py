@@ -1,5 +1,7 @@
 """The `seewhy` command. Commands import what they need when they run, so that help is instant."""
 
+import atexit
+import gc
 import os
 import sys
 from io import TextIOWrapper
@@ -49,6 +51,9 @@ def _options(
 def main() -> None:
     """Exit with 2 for bad input, 3 for something that does not answer, and 1 for other errors."""
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    # Sweeping the objects of PyTorch and pandas, as they load and again at exit, takes a second.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     # A name that the terminal cannot show is no reason to lose a result.
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -12,7 +12,9 @@ from seewhy.reports.page import Section
 from seewhy.v1 import detection_pb2 as pb
 
 _PHOTOS = ("bus.jpg", "zidane.jpg")
-_SECOND_CHOICE = pb.DetectionOptions(model="facebook/detr-resnet-50", size=800, min_confidence=0.9)
+_SECOND_CHOICE = pb.DetectionOptions(
+    model="facebook/detr-resnet-50", size=512, min_confidence=0.9, max_objects=4
+)
 
 
 def demonstrate(session: Session, out: Path) -> tuple[Section, pb.ExplainResponse]:

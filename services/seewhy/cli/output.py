@@ -4,6 +4,7 @@ import json
 import re
 import sys
 from collections.abc import Iterable, Sequence
+from itertools import zip_longest
 from typing import Any
 
 from google.protobuf.json_format import MessageToDict
@@ -26,12 +27,19 @@ def print_json(message: Message) -> None:
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """None is left blank, and floats get three decimals."""
+    if not sys.stdout.isatty():
+        # Nothing needs folding, and rich takes a millisecond a row.
+        lines = [[*map(_cell, row)] for row in (header, *rows)]
+        widths = [max(map(len, column)) for column in zip_longest(*lines, fillvalue="")]
+        for line in lines:
+            print("  ".join(map(str.ljust, line, widths)).rstrip())
+        return
     table = Table(box=None, pad_edge=False)
     for name in header:
         table.add_column(Text(printable(name)), overflow="fold")
     for row in rows:
         table.add_row(*(Text(_cell(value)) for value in row))
-    Console(width=None if sys.stdout.isatty() else 1000).print(table)
+    Console().print(table)
 
 
 def say(text: str) -> None:

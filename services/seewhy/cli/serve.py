@@ -3,6 +3,7 @@
 import logging
 import os
 import signal
+import sys
 import threading
 from contextlib import closing
 from functools import partial
@@ -54,6 +55,8 @@ def serve(
     listen = "{}:{}".format(*split_address("--listen", listen))
     access = access_for(listen, settings)
     start_logging(settings.log_level)
+    # One thread takes every call in, and needs Python's lock several times for each.
+    sys.setswitchinterval(0.0005)
     stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from math import ceil
 from typing import Protocol, TypeVar
 
 from google.rpc.status_pb2 import Status
@@ -65,9 +66,9 @@ class Worker:
         return batch.attempt(image, self.settings, work)
 
 
-def groups(count: int, most: int = 16) -> list[range]:
+def groups(count: int, group_count: int | None = None) -> list[range]:
     """Small shards share a short job out evenly, and larger ones keep a long job's queue short."""
-    size = min(2 + count // 100, most)
+    size = ceil(count / group_count) if group_count else min(1 + count // 64, 16)
     return [range(count)[start : start + size] for start in range(0, count, size)]
 
 

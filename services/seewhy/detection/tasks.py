@@ -24,7 +24,9 @@ def kinds(settings: Settings) -> list[JobKind]:
 
 def _shards(job: Job) -> list[range]:
     count, method = len(job.upload.files()), job.request(pb.ExplainJob).outline.saliency.method
-    return groups(count, 1) if method == pb.SaliencyOptions.METHOD_D_RISE else groups(count)
+    is_slow = method == pb.SaliencyOptions.METHOD_D_RISE
+    # A job that is under way keeps the shards that it was planned with.
+    return groups(count, count if is_slow else job.shard_count(0))
 
 
 def _explain(settings: Settings, job: Job, shard: int) -> bytes:

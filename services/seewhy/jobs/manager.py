@@ -91,7 +91,7 @@ class Jobs:
             checkpoint()
             # Looking costs processor time, so an older job is looked at less often.
             age = max(waited, time.time() - job.record.created)
-            time.sleep(min(0.02 + age / 50, 0.25, seconds - waited))
+            time.sleep(min(0.005 + age / 50, 0.25, seconds - waited))
         return self.operation(self.find(job.name))
 
     def end_waits(self) -> None:

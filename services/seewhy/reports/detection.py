@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
+from seewhy.parallel import ahead
 from seewhy.reports.detection_words import describe_method, image_counts, outcome_name
 from seewhy.reports.page import Section
 from seewhy.reports.pictures import grey_url, photo_url
+from seewhy.settings import load_settings
 from seewhy.v1 import detection_pb2 as pb
 
 MOST_IMAGES = 200
@@ -25,7 +27,9 @@ def detection_section(
     folder: Path = Path(),
     note: str = "",
 ) -> Section:
-    shown = islice(images, MOST_IMAGES)
+    def card(image: pb.ImageResult) -> _Card:
+        return _Card(image, photo_url(folder / image.name, image.sha256))
+
     return Section(
         "detection.html",
         {
@@ -33,9 +37,7 @@ def detection_section(
             "note": note,
             "figures": describe_summary(response.summary),
             "method": describe_method(response.saliency),
-            "cards": (
-                _Card(image, photo_url(folder / image.name, image.sha256)) for image in shown
-            ),
+            "cards": ahead(card, islice(images, MOST_IMAGES), load_settings().threads),
             "left_out": max(response.summary.image_count - MOST_IMAGES, 0),
             "outcome": outcome_name,
             "picture": grey_url,

@@ -13,7 +13,9 @@ from seewhy.files.output import replacing
 from seewhy.files.tables import write_table
 from seewhy.map_messages import corners_of, placed_map
 from seewhy.numerics.maps import normalise
+from seewhy.parallel import ahead
 from seewhy.reports.detection_words import optional, outcome_name
+from seewhy.settings import load_settings
 from seewhy.v1 import detection_pb2 as pb
 
 _COLUMNS = (
@@ -23,19 +25,27 @@ _COLUMNS = (
 
 
 def save_images(images: Iterable[pb.ImageResult], out: Path) -> list[pb.ImageResult]:
-    """Write the files, one image at a time. Returns the results without their maps."""
+    """Write the files, a few images at a time. Returns the results without their maps."""
     saved: list[pb.ImageResult] = []
     taken: dict[str, int] = {}
     blanks = [None] * (len(_COLUMNS) - 2)
 
+    def save(named: tuple[pb.ImageResult, str]) -> tuple[pb.ImageResult, str]:
+        image, file = named
+        if file:
+            _save_maps(image, out / file)
+        return _without_maps(image), file
+
     def rows() -> Iterator[tuple[object, ...]]:
-        for image in images:
-            saved.append(_without_maps(image))
+        named = (
+            (each, "" if each.HasField("error") else f"{free_stem(each.name, taken)}.npz")
+            for each in images
+        )
+        for image, file in ahead(save, named, load_settings().threads):
+            saved.append(image)
             if image.HasField("error"):
                 yield image.name, *blanks, image.error.message
                 continue
-            file = f"{free_stem(image.name, taken)}.npz"
-            _save_maps(image, out / file)
             if not image.objects:
                 yield image.name, file, *blanks
             for number, item in enumerate(image.objects):
@@ -61,7 +71,7 @@ def _cells(item: pb.DetectedObject) -> tuple[object, ...]:
         *(round(corner, 2) for corner in corners_of(item.box)),
         outcome_name(item),
         optional(item, "iou"),
-        item.map_is_empty if item.HasField("map") else None,
+        item.map_is_empty if item.HasField("confidence") else None,
     )
 
 

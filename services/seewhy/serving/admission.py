@@ -30,10 +30,14 @@ class Turn:
 
 
 class Admission:
-    """Of `in_hand` calls, `at_once` run, and the others wait their turn in order of arrival."""
+    """Of `in_hand` calls, `at_once` run, and the others wait their turn in order of arrival.
 
-    def __init__(self, at_once: int, in_hand: int) -> None:
-        self._at_once, self._in_hand = at_once, in_hand
+    Calls that hold Python's lock run one at a time once the line is half full. They lose nothing
+    by it, and leave the lock to the thread that must refuse the rest.
+    """
+
+    def __init__(self, at_once: int, in_hand: int, holds_lock: bool = False) -> None:
+        self._at_once, self._in_hand, self._holds_lock = at_once, in_hand, holds_lock
         self._lock = threading.Lock()
         self._line: list[Turn] = []
 
@@ -70,7 +74,8 @@ class Admission:
             raise CancelledError("the caller has gone")
 
     def _grant(self) -> None:
-        free = self._at_once - sum(turn.is_working for turn in self._line)
+        is_pressed = self._holds_lock and 2 * len(self._line) > self._in_hand
+        free = (1 if is_pressed else self._at_once) - sum(turn.is_working for turn in self._line)
         waiting = [turn for turn in self._line if not turn.decided.is_set()]
         for turn in waiting[: max(free, 0)]:
             turn.granted_at = time.monotonic()

@@ -36,6 +36,7 @@ class Service:
     add_to_server: Callable[[Any, grpc.Server], None]
     servicer: object
     light: bool = False
+    holds_lock: bool = False
     needs: Collection[str] = ()
     on_stop: Callable[[], object] = lambda: None
 
@@ -62,11 +63,16 @@ class Server:
         # Twice the cores, so that none idles while a call is read, or is away on Triton.
         at_once = max(4, 2 * settings.threads)
         light = Admission(light_calls, light_calls)
-        admissions = {s.name: light if s.light else Admission(at_once, calls) for s in services}
+        admissions = {
+            s.name: light if s.light else Admission(at_once, calls, s.holds_lock) for s in services
+        }
         admissions[reflection.SERVICE_NAME] = light
         in_hand = light_calls + calls * sum(not service.light for service in services)
+        threads = in_hand + _THREADS_FOR_REFUSALS_AND_PROBES
         self._server = grpc.server(
-            ThreadPoolExecutor(in_hand + _THREADS_FOR_REFUSALS_AND_PROBES, "call"),
+            ThreadPoolExecutor(threads, "call"),
+            # Past this, gRPC refuses by itself, so no queue can form behind the pool.
+            maximum_concurrent_rpcs=threads if access else None,
             interceptors=[CallInterceptor(access or Access(), admissions if access else {})],
             options=[
                 ("grpc.max_receive_message_length", settings.max_message_bytes),

@@ -38,7 +38,7 @@ _CORRECTIONS = {ScoreTrialsOptions.Correction.Value(f"CORRECTION_{c.name}"): c f
 
 def build(settings: Settings, jobs: Jobs) -> Service:
     add = stats_pb2_grpc.add_StatsServiceServicer_to_server
-    return Service("seewhy.v1.StatsService", add, Stats(settings, jobs))
+    return Service("seewhy.v1.StatsService", add, Stats(settings, jobs), holds_lock=True)
 
 
 class Stats(stats_pb2_grpc.StatsServiceServicer):
