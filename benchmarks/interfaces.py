@@ -1,9 +1,10 @@
 """Every feature through every interface that it has, cold and warm, at two sizes; then the gaps.
 
-FEATURE=gaze in the environment picks the features whose names hold that word.
+FEATURE=gaze in the environment picks the features whose names match that pattern.
 """
 
 import os
+import re
 import subprocess
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -92,7 +93,7 @@ def main():
         os.environ.update(SEEWHY_MODEL_DIR=str(SHARED / "models"), SEEWHY_DATA_DIR=f"{name}/data")
         with servers(Path(name)) as clients:
             print(f"{'Seconds':<40}", *(f"{column:>8}" for column in COLUMNS))
-            for feature in (feature for feature in FEATURES if wanted in feature):
+            for feature in (feature for feature in FEATURES if re.search(wanted, feature)):
                 for scale in SCALES[:1] if short else SCALES:
                     with TemporaryDirectory() as inputs, TemporaryDirectory() as out:
                         case = FEATURES[feature](scale, Path(inputs))

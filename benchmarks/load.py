@@ -227,8 +227,8 @@ def main():
         client = connect()
         steady(server, connect, answers_alone(calls, client), 1 if short else 300)
         floods = load_calls.explain_request(0, method), load_calls.anova_request(0)
-        overload(client, *floods, 0.3 if short else 20)
-        costs(server, client, load_calls.PRICED[: 2 if short else None], rounds, 0 if short else 5)
+        overload(client, *floods, 0.3 if short else 10)
+        costs(server, client, load_calls.PRICED[: 2 if short else None], rounds, 0 if short else 2)
 
 
 if __name__ == "__main__":

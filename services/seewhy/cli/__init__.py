@@ -51,6 +51,8 @@ def _options(
 def main() -> None:
     """Exit with 2 for bad input, 3 for something that does not answer, and 1 for other errors."""
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    # Calls and shards fill the cores already, and NumPy's own threads would spin against them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Sweeping the objects of PyTorch and pandas, as they load and again at exit, takes a second.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
