@@ -122,14 +122,14 @@ def memory():
 
 def main():
     short, settings = is_short(), Settings(model_dir=WEIGHTS.parent, device="cpu")
-    if not short:
-        memory()
     counter = Explainer(OPTIONS, settings)
-    images = map(read_image, IMAGES[1:2] if short else IMAGES[1::8])
+    images = map(read_image, IMAGES[1:2] if short else IMAGES[1::14])
     images = [pixels for pixels in images if counter.detect(pixels).objects]
     print(f"\nyolov5n, size {SIZE}, {len(images)} images")
     for threads in {settings.threads} if short else sorted({1, settings.threads}):
-        compare(images, threads, *((10, 10) if short else (100, 300)))
+        compare(images, threads, *((10, 10) if short else (100, 200)))
+    if not short:
+        memory()
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ from prometheus_client import REGISTRY
 
 from deploy.processes import wait_for
 from seewhy import errors
+from seewhy.serving.admission import Admission
 from seewhy.v1 import detection_pb2 as pb
 from seewhy.v1 import gaze_pb2
 from seewhy.v1.detection_pb2_grpc import DetectionServiceStub
@@ -33,6 +34,12 @@ def fill(toy):
         wait_for(lambda: in_hand() == len(calls), 10)
     wait_for(lambda: len(toy.entered) == AT_ONCE, 10)
     return calls
+
+
+def test_calls_that_hold_pythons_lock_go_one_at_a_time_in_a_long_line():
+    admission = Admission(AT_ONCE, IN_HAND, holds_lock=True)
+    turns = [admission._join() for _ in range(IN_HAND)]
+    assert [turn.decided.is_set() for turn in turns] == [True] * 3 + [False] * 3
 
 
 def test_at_four_times_capacity_the_excess_is_refused_and_the_rest_finish(serve):

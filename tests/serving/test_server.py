@@ -212,9 +212,7 @@ def test_a_server_that_is_asked_to_stop_answers_the_calls_in_hand(shared, street
     with start(tmp_path, shared) as server, Client(server.events("ready")[0]["listen"]) as client:
         client.detection.Detect(pb.DetectRequest(images=[street], detection=MODEL))
         threading.Timer(0.3, server.child.send_signal, [signal.SIGTERM]).start()
-        response = client.detection.Explain(
-            pb.ExplainRequest(images=[street] * 6, detection=MODEL)
-        )
+        response = client.detection.Explain(pb.ExplainRequest(images=[street] * 6, detection=MODEL))
         assert response.summary.image_count == 6
         assert server.child.wait(20) == 0
         with pytest.raises(errors.UnavailableError, match="seewhy serve"):
