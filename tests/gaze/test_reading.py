@@ -88,7 +88,9 @@ MSG 995 !V TRIAL_VAR task search
 """
 
 
-@pytest.mark.parametrize("saved", [ASC, ASC.replace("\n", "\r\n"), gzip.compress(ASC.encode())])
+@pytest.mark.parametrize(
+    "saved", [ASC, ASC.replace("\n", "\r\n"), gzip.compress(ASC.encode(), mtime=0)]
+)
 def test_eyelink_trials_images_and_eyes(saved):
     fixations = read(saved, name="s01.asc.gz")
     assert fixations.table.to_numpy().tolist() == [
@@ -112,7 +114,7 @@ def test_a_blink_of_one_eye_is_missing_for_that_eye_only():
         (ASC + "EFIX L 999 10", {}, "cut short"),
         (ASC, {"size": (800, 600)}, "--screen 1024x768"),
         (ASC, {"columns": {"stimulus": "picture"}}, "no trial variable 'picture'; it has: task"),
-        (gzip.compress(ASC.encode())[:90], {}, "cannot read data.csv"),
+        (gzip.compress(ASC.encode(), mtime=0)[:90], {}, "cannot read data.csv"),
         (b"SR_RESEARCH_1000FILE\0\0", {}, "edf2asc"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\x81\x8d", {}, "data.csv is not"),
         ("", {}, "is empty"),

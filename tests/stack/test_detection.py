@@ -222,7 +222,14 @@ def test_the_local_stack(triton, shared, driving, tmp_path, program, seewhy):
         assert all(listener.laddr.ip.endswith("127.0.0.1") for listener in listeners)
         status, output, _ = seewhy(
             *("detect", "explain", driving / "images/hag_23.jpg", "--model", "yolov5n"),
-            *("--method", "fullgrad-cam++", "--request-id", tmp_path, "--server", f"127.0.0.1:{port}"),
+            *(
+                "--method",
+                "fullgrad-cam++",
+                "--request-id",
+                tmp_path,
+                "--server",
+                f"127.0.0.1:{port}",
+            ),
         )
         assert status == 0
         assert "traffic light" in output

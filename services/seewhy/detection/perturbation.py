@@ -1,6 +1,7 @@
 """Changes an image's pixels in the order of a map."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -23,6 +24,15 @@ def noise_like(pixels: Pixels, seed: int | str) -> Pixels:
     return noise_pixels(f"{seed} fill", pixels[..., 0].size).reshape(pixels.shape)
 
 
+@lru_cache(2)
+def _shuffle(seed: int, count: int) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+    """A seeded order of the pixels, and each pixel's turn in it."""
+    shuffled = np.random.default_rng(seed).permutation(count).astype(np.int32)
+    turns = np.empty_like(shuffled)
+    turns[shuffled] = np.arange(count)
+    return shuffled, turns
+
+
 @dataclass(frozen=True)
 class Ranking:
     """Each pixel's place, from 0 for the most salient."""
@@ -30,18 +40,21 @@ class Ranking:
     places: NDArray[np.int32]
 
     @classmethod
-    def of(cls, values: Floats, seed: int, keep_ties: bool = False) -> "Ranking":
-        """Equal pixels come in a seeded order or, with `keep_ties`, share the last one's place."""
+    def of(cls, values: Floats, seed: int, keep_ties: bool = False, most: int = 0) -> "Ranking":
+        """Equal pixels come in a seeded order or, with `keep_ties`, share the last one's place.
+
+        With `most`, only so many places are sure to be worked out.
+        """
         flat = values.ravel()
         if keep_ties:
             _, groups, sizes = np.unique(-flat, return_inverse=True, return_counts=True)
             return cls((sizes.cumsum() - 1)[groups].astype(np.int32).reshape(values.shape))
         # Floats from 0 up sort as their bits do. Sorting keys is several times faster than argsort.
-        shuffled = np.random.default_rng(seed).permutation(len(flat))
-        keys = np.abs(flat).view(np.int32)[shuffled].astype(np.int64) << 32 | np.arange(len(flat))
+        shuffled, turns = _shuffle(seed, len(flat))
+        keys = np.abs(flat).view(np.int32).astype(np.int64) << 32 | turns
         keys.sort()
-        places = np.empty(len(flat), np.int32)
-        places[shuffled[keys[::-1] & 0xFFFFFFFF]] = np.arange(len(flat))
+        top, places = keys[::-1][: most or None], np.full(len(flat), len(flat), np.int32)
+        places[shuffled[top & 0xFFFFFFFF]] = np.arange(len(top))
         return cls(places.reshape(values.shape))
 
     def first(self, count: int) -> NDArray[np.bool_]:

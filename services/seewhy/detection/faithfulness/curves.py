@@ -81,11 +81,11 @@ class Trial:
         steps: int = DEFAULT_STEPS,
     ) -> Curve:
         """The map has the image's shape, at any scale. Step k changes k/steps of the budget."""
-        return self.ranked_curve(self.rank(values), test, budget, steps)
+        return self.ranked_curve(self.rank(values, self._spent(budget)), test, budget, steps)
 
-    def rank(self, values: ArrayLike) -> Ranking:
+    def rank(self, values: ArrayLike, most: int = 0) -> Ranking:
         fitted = fitted_to(values, *self.pixels.shape[:2])
-        return Ranking.of(fitted, self._seed, keep_ties=self._is_original)
+        return Ranking.of(fitted, self._seed, self._is_original, most)
 
     def ranked_curve(self, ranking: Ranking, test: CurveTest, budget: Budget, steps: int) -> Curve:
         check_steps(steps)
@@ -93,9 +93,7 @@ class Trial:
             raise InvalidInputError(
                 "the detector finds no target in this image, so it has no curve"
             )
-        total = ranking.places.size
-        if Budget(budget) is Budget.BOX:
-            total = min(int(areas(self._on_pixels(self.targets)).sum()), total)
+        total = self._spent(budget)
         start, fill = self._ends(CurveTest(test))
         has_new_noise = self._is_original and test == CurveTest.DELETION
 
@@ -113,6 +111,11 @@ class Trial:
     def box_gaussian(self) -> Floats:
         """A bump on each detection, with σ a quarter of its sides: where, but nothing of why."""
         return box_gaussians(self._on_pixels(self._found.boxes), *self.pixels.shape[1::-1])
+
+    def _spent(self, budget: Budget) -> int:
+        whole = self.pixels.shape[0] * self.pixels.shape[1]
+        in_boxes = int(areas(self._on_pixels(self.targets)).sum())
+        return min(in_boxes, whole) if Budget(budget) is Budget.BOX else whole
 
     def _ends(self, test: CurveTest) -> tuple[Pixels, Pixels]:
         match test:

@@ -38,8 +38,8 @@ class Masks:
         """A coarse grid of zeros and ones, shifted by part of a cell and enlarged bilinearly."""
         random = np.random.default_rng((self.seed, number))
         grid = (random.random((_CELLS + 1, _CELLS + 1)) < _KEPT_SHARE).astype(np.float32)
-        down, across = (_tents(length, random.random()) for length in (height, width))
-        return down @ grid @ across.T
+        down, across = random.random(2)
+        return _enlarged(np.ascontiguousarray(_enlarged(grid.T, width, across).T), height, down)
 
     def apply(self, number: int, pixels: Pixels) -> Pixels:
         mask = cv2.convertScaleAbs(self.draw(number, *pixels.shape[:2]), alpha=255)
@@ -102,7 +102,9 @@ def _survival(objects: Findings, found: Findings) -> Sequence[float]:
     return list(similarity.max(1, initial=0))
 
 
-def _tents(length: int, shift: float) -> Floats:
+def _enlarged(rows: Floats, length: int, shift: float) -> Floats:
+    # As a product of matrices, this would wake NumPy's own threads, which fight the lanes.
     places = (np.arange(length) + 0.5) * (_CELLS - 1) / length + shift
-    heights = 1 - np.abs(places[:, None] - np.arange(_CELLS + 1))
-    return np.asarray(np.maximum(heights, 0), np.float32)
+    above = places.astype(np.intp)
+    steps = np.diff(rows, axis=0)[above] * (places - above).astype(np.float32)[:, None]
+    return np.asarray(np.add(rows[above], steps, out=steps))

@@ -63,6 +63,7 @@ class Rerun:
         self._memory = np.zeros(self._length, np.float32)
         self._last = np.zeros((height, width, 3), np.uint8)
         self._is_whole = False
+        self._views: dict[Node, Floats] = {}
 
     def __call__(self, pixels: Pixels) -> list[Tensor]:
         """The outputs for a (height, width, 3) image. The next call overwrites them."""
@@ -157,6 +158,11 @@ class Rerun:
         return part
 
     def _view(self, node: Node) -> Floats:
+        if node not in self._views:
+            self._views[node] = self._locate(node)
+        return self._views[node]
+
+    def _locate(self, node: Node) -> Floats:
         (part,) = self._parts[node]
         rows, columns, depth = np.add(part.shape, (2 * _MARGIN, 2 * _MARGIN, 0))
         stored = self._memory[part.start :][: rows * columns * depth].reshape(rows, columns, depth)
