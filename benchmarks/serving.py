@@ -1,4 +1,4 @@
-"""One explanation through the library, gRPC, Triton and the command, and a server's memory."""
+"""One explanation through the library, gRPC and Triton, and a server's memory."""
 
 import subprocess
 from functools import partial
@@ -70,21 +70,9 @@ def phone_photo(server, client, repeats):
     row("  the server's peak memory", peak, "MB", at_most=1500)
 
 
-def commands(folder, address, repeats):
-    def run(*arguments):
-        command = [*processes.SEEWHY, *map(str, arguments)]
-        return partial(subprocess.run, command, check=True, capture_output=True)
-
-    explain = ("detect", "explain", IMAGES[0], "--out", folder / "out", "--model")
-    times = race(
-        repeats,
-        help=run("--help"),
-        embedded=run(*explain, SHARED / "models/yolov5n.pt"),
-        remote=run(*explain, "yolov5n", "--server", address),
-    )
-    row("seewhy --help", times["help"], "s", at_most=0.3)
-    row("seewhy detect explain, one image with its report, embedded", times["embedded"], "s")
-    row("  with --server", times["remote"], "s")
+def start_up(repeats):
+    ask = partial(subprocess.run, [*processes.SEEWHY, "--help"], check=True, capture_output=True)
+    row("seewhy --help", race(repeats, help=ask)["help"], "s", at_most=0.3)
 
 
 def main():
@@ -107,7 +95,7 @@ def main():
                 paths(photos, repeats, direct, through_triton)
                 memory(server, direct, 10 if short else 1000)
                 phone_photo(server, direct, repeats)
-            commands(folder, address, repeats)
+    start_up(repeats)
 
 
 if __name__ == "__main__":
