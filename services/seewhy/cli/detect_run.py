@@ -31,13 +31,8 @@ def explain(order: Order, saliency: pb.SaliencyOptions) -> None:
     with _prepared(order) as (session, batch):
         detection = session.client.detection
         if _is_long(order, batch, session) or saliency.method == pb.SaliencyOptions.METHOD_D_RISE:
-            _queue(
-                session,
-                order,
-                batch,
-                detection.StartExplain,
-                pb.StartExplainRequest(saliency=saliency),
-            )
+            start = pb.StartExplainRequest(saliency=saliency)
+            _queue(session, order, batch, detection.StartExplain, start)
             return
         request = pb.ExplainRequest(detection=order.detection, saliency=saliency)
         for name, path in batch.sound:
@@ -59,27 +54,15 @@ def faithfulness(
             names = {image: name_of(path) for image, path in maps.items()}
             request.map_sets.add(name=name, files=names, is_attention=is_attention)
             files |= {name_of(path): path for path in maps.values()}
-        _queue(
-            session,
-            order,
-            batch,
-            session.client.detection.StartFaithfulness,
-            request,
-            files.items(),
-        )
+        start = session.client.detection.StartFaithfulness
+        _queue(session, order, batch, start, request, files.items())
 
 
 def counterfactual(order: Order, seed: int, saved: str) -> None:
     with _prepared(order) as (session, batch):
         request = pb.StartCounterfactualRequest(seed=seed)
-        _queue(
-            session,
-            order,
-            batch,
-            session.client.detection.StartCounterfactual,
-            request,
-            saved=saved,
-        )
+        start = session.client.detection.StartCounterfactual
+        _queue(session, order, batch, start, request, saved=saved)
 
 
 def audit(order: Order, max_explained: int, seed: int) -> None:
@@ -123,10 +106,8 @@ def _queue(
     request.MergeFrom(shared)
     # A misspelt class should not cost an upload of gigabytes.
     start(request)
-    request.upload, request.validate_only = (
-        session.client.upload([*batch.sound, *more_files]),
-        False,
-    )
+    request.upload = session.client.upload([*batch.sound, *more_files])
+    request.validate_only = False
     operation = start(request)
     if order.detach:
         session.announce(operation, order.as_json)

@@ -1,7 +1,5 @@
 """`seewhy gaze`."""
 
-import atexit
-import gc
 from pathlib import Path
 from typing import Annotated
 
@@ -22,13 +20,6 @@ from seewhy.cli.gaze_options import (
 from seewhy.cli.options import Seed
 
 app = typer.Typer(help="Analyse eye movements with hidden Markov models.", no_args_is_help=True)
-
-
-@app.callback()
-def _start_quickly() -> None:
-    # numba and pandas make so many lasting objects that sweeping them is a fifth of a short run.
-    gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
 
 
 @app.command()
