@@ -75,7 +75,7 @@ class _Object:
     def saliency(self, width: int, height: int) -> Floats:
         blurred, noisy = (np.maximum(self.evidence[fill], 0) for fill in ("blur", "noise"))
         # Noise ends a detection with few pixels, so its peaks are what matter.
-        found = _shares(blur(blurred, 0.5)) + _NOISE_WEIGHT * _shares(noisy**1.5)
+        found = _shares(blur(blurred, 0.5)) + _NOISE_WEIGHT * _shares(noisy * np.sqrt(noisy))
         rows, columns = found.shape
         box = self.box * np.tile((columns / width, rows / height), 2)
         # Orders the rest of the box, where gradients are faint; with no gradient there is no map.
