@@ -14,6 +14,7 @@ from seewhy.detection.messages import options_from
 from seewhy.errors import LimitError, NotReadyError
 from seewhy.files.images import check_byte_count
 from seewhy.jobs.job import Job
+from seewhy.jobs.kind import images_a_shard
 from seewhy.jobs.uploads import UploadedFile
 from seewhy.settings import Settings
 from seewhy.status import to_status
@@ -67,8 +68,7 @@ class Worker:
 
 
 def groups(count: int, group_count: int | None = None) -> list[range]:
-    """Small shards share a short job out evenly, and larger ones keep a long job's queue short."""
-    size = ceil(count / group_count) if group_count else min(1 + count // 64, 16)
+    size = ceil(count / group_count) if group_count else images_a_shard(count)
     return [range(count)[start : start + size] for start in range(0, count, size)]
 
 

@@ -12,6 +12,7 @@ from seewhy.errors import InvalidInputError, LimitError, NotFoundError
 from seewhy.face import audit_job, messages, pairs, tasks
 from seewhy.face.explanation import OutlinedPhoto
 from seewhy.face.verifier import Verifier
+from seewhy.jobs.kind import images_a_shard
 from seewhy.jobs.manager import Jobs
 from seewhy.jobs.uploads import Upload
 from seewhy.parallel import in_parallel
@@ -105,6 +106,7 @@ class Faces(face_pb2_grpc.FaceServiceServicer):
             images=[name for name, _ in choices],
             faces=[face for _, face in choices],
             request=work.SerializeToString(deterministic=True),
+            faces_a_shard=images_a_shard(len(choices)),
         )
         pairs.check_names(self._uploaded(request))
         return self._start(tasks.AUDIT if is_audit else tasks.VERIFY, order, request)

@@ -20,7 +20,7 @@ from seewhy.v1.face_results_pb2 import FacePairResult, PhotoImportances
 
 VERIFY, AUDIT, CONCEPTS = "face.verify", "face.audit", "face.concepts"
 _EMBEDDED, _SCORED, _DRAWN, _EXPLAINED = range(4)
-_FACES_A_SHARD, _PAIRS_A_SHARD = 16, 4
+_PAIRS_A_SHARD = 4
 
 
 def kinds(settings: Settings) -> list[JobKind]:
@@ -71,14 +71,19 @@ def _reader(settings: Settings, job: Job) -> Callable[[str], bytes]:
     return read
 
 
+def _parts(order: pb.VerifyFacesJob) -> list[slice]:
+    size = order.faces_a_shard or 16
+    return [slice(start, start + size) for start in range(0, len(order.images), size)]
+
+
 def _face_shards(job: Job) -> int:
-    return -(-len(job.request(pb.VerifyFacesJob).images) // _FACES_A_SHARD)
+    return len(_parts(job.request(pb.VerifyFacesJob)))
 
 
 def _embed(settings: Settings, job: Job, shard: int) -> bytes:
     order, read = job.request(pb.VerifyFacesJob), _reader(settings, job)
     verifier = _verifier(settings, order.outline, outlines=False)
-    part = slice(shard * _FACES_A_SHARD, (shard + 1) * _FACES_A_SHARD)
+    part = _parts(order)[shard]
     choices = zip(order.images[part], order.faces[part], strict=True)
     entries = [pairs.embed(verifier, read, choice) for choice in choices]
     return pb.EmbeddedFaces(entries=entries).SerializeToString()

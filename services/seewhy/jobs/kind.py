@@ -36,3 +36,8 @@ class JobKind:
 
 
 FindKind = Callable[[str], JobKind]
+
+
+def images_a_shard(count: int) -> int:
+    """Small shards share a short job out evenly, and larger ones keep a long job's queue short."""
+    return min(1 + count // 64, 16)

@@ -495,8 +495,11 @@ class VerifyFacesJob(_message.Message):
     IMAGES_FIELD_NUMBER: _builtins.int
     FACES_FIELD_NUMBER: _builtins.int
     REQUEST_FIELD_NUMBER: _builtins.int
+    FACES_A_SHARD_FIELD_NUMBER: _builtins.int
     request: _builtins.bytes
     """The StartVerifyFacesRequest, which is long, and which only one shard needs to parse."""
+    faces_a_shard: _builtins.int
+    """How many faces a shard takes. Jobs stored by 0.1.0 have none, and take 16."""
     @_builtins.property
     def outline(self) -> Global___VerifyFacesResponse:
         """The response, before any result."""
@@ -516,10 +519,11 @@ class VerifyFacesJob(_message.Message):
         images: _abc.Iterable[_builtins.str] | None = ...,
         faces: _abc.Iterable[_builtins.str] | None = ...,
         request: _builtins.bytes = ...,
+        faces_a_shard: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["outline", b"outline"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["faces", b"faces", "images", b"images", "outline", b"outline", "request", b"request"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["faces", b"faces", "faces_a_shard", b"faces_a_shard", "images", b"images", "outline", b"outline", "request", b"request"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
