@@ -3,6 +3,7 @@
 The tables are printed as they stand in docs/sizing.md.
 """
 
+import gc
 import math
 import subprocess
 import threading
@@ -146,6 +147,8 @@ class Flood:
         self._method = client.channel.unary_unary(f"/seewhy.v1.{method}")
         self._request, self._taken = request.SerializeToString(), {}
         self._expected = self._send().result()
+        # This process has the library loaded, and a sweep of that would count as the server's time.
+        gc.freeze()
 
     def at_four_times_the_rate(self, seconds):
         rate = 4 * keep_busy([lambda _: self._send().result()] * 4, range(4), seconds / 5)

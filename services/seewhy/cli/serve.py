@@ -1,5 +1,6 @@
 """`seewhy serve` and `seewhy worker`."""
 
+import gc
 import logging
 import os
 import signal
@@ -72,6 +73,9 @@ def serve(
         if health:
             facts["health"] = serve_health(health, server.health)
         Janitor(runner, resume=True).start()
+        # A sweep holds up every call, so from here on sweeps are small and spare what is loaded.
+        gc.freeze()
+        gc.set_threshold(2_000)
         _log.info("ready", extra={**facts, "listen": server.address})
         # Another thread may receive the signal, and then only a timeout wakes this one.
         while not stop.wait(0.2):

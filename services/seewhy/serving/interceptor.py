@@ -102,12 +102,12 @@ def _call(facts: dict[str, str], context: grpc.ServicerContext) -> Iterator[None
         status = to_status(failure) if failure else None
         code, seconds = Code.Name(status.code) if status else "OK", time.perf_counter() - start
         CALLS.labels(facts["method"], code).inc()
-        # Refusals take no time, and would make an overloaded server look quick.
+        # Refusals would make an overloaded server look quick, and would queue up for the log.
         if isinstance(failure, OverloadedError):
             OVERLOADS.labels(facts["method"]).inc()
         else:
             CALL_SECONDS.labels(facts["method"]).observe(seconds)
-        _log.info("call", extra={**facts, "code": code, "seconds": round(seconds, 4)})
+            _log.info("call", extra={**facts, "code": code, "seconds": round(seconds, 4)})
     trailers: list[tuple[str, Any]] = [("x-request-id", request_id)]
     if status:
         # Clients drop trailers of more than 8 KiB, and the error with them.
