@@ -22,7 +22,7 @@ lint: .venv/.installed protos/vendor
 	$(BIN)/python -m deploy.reference | diff - docs/reference.md
 
 BENCHMARKS ?= detection serving jobs face face_quality gaze gaze_quality faithfulness faithfulness_quality \
-	stats study load interfaces
+	stats study load interfaces cuda
 bench: $(BENCHMARKS:%=bench-%)
 
 bench-%: .venv/.installed .tools/.installed
