@@ -23,6 +23,7 @@ from seewhy.status import to_status
 
 _log = logging.getLogger(__name__)
 _CODES = {code.value[0]: code for code in grpc.StatusCode}
+_LINGER_SECONDS = 2
 
 
 class CallInterceptor(grpc.ServerInterceptor):
@@ -30,6 +31,7 @@ class CallInterceptor(grpc.ServerInterceptor):
 
     def __init__(self, access: Access, admissions: Mapping[str, Admission]) -> None:
         self._access, self._admissions = access, admissions
+        self.is_stopping = False
 
     def intercept_service(
         self, continuation: Callable[[grpc.HandlerCallDetails], Any], details: Any
@@ -46,25 +48,25 @@ class CallInterceptor(grpc.ServerInterceptor):
             or handler.stream_stream
         )
 
-        def run(requests: Iterator[Any], context: grpc.ServicerContext, turn: Turn) -> Any:
-            request = requests if handler.request_streaming else _only(requests)
-            turn.has_request = True
-            return behaviour(request, context)
-
-        def answer(requests: Iterator[Any], context: grpc.ServicerContext) -> Any:
+        def run(requests: Iterator[Any], context: grpc.ServicerContext) -> Iterator[Any]:
             with self._admitted(method, context) as turn:
-                return run(requests, context, turn)
-
-        def stream(requests: Iterator[Any], context: grpc.ServicerContext) -> Iterator[Any]:
-            with self._admitted(method, context) as turn:
-                yield from run(requests, context, turn)
+                request = requests if handler.request_streaming else _only(requests)
+                turn.has_request = True
+                answer = behaviour(request, context)
+                if handler.response_streaming:
+                    yield from answer
+            # After its turn, so that a slow reader holds up nobody.
+            if not handler.response_streaming:
+                yield answer
+            # gRPC closes a stopping server's connection with its last call, and the reset that
+            # the client then gets would discard what is still on its way.
+            if self.is_stopping:
+                time.sleep(_LINGER_SECONDS)
 
         # Taken as a stream, a request is read only when its turn comes. So a stranger's message,
         # a refused one and one that waits all stay out of memory.
         codecs = handler.request_deserializer, handler.response_serializer
-        if handler.response_streaming:
-            return grpc.stream_stream_rpc_method_handler(stream, *codecs)
-        return grpc.stream_unary_rpc_method_handler(answer, *codecs)
+        return grpc.stream_stream_rpc_method_handler(run, *codecs)
 
     @contextmanager
     def _admitted(self, method: str, context: grpc.ServicerContext) -> Iterator[Turn]:

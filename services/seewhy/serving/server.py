@@ -69,11 +69,12 @@ class Server:
         admissions[reflection.SERVICE_NAME] = light
         in_hand = light_calls + calls * sum(not service.light for service in services)
         threads = in_hand + _THREADS_FOR_REFUSALS_AND_PROBES
+        self._calls = CallInterceptor(access or Access(), admissions if access else {})
         self._server = grpc.server(
             ThreadPoolExecutor(threads, "call"),
             # Past this, gRPC refuses by itself, so no queue can form behind the pool.
             maximum_concurrent_rpcs=threads if access else None,
-            interceptors=[CallInterceptor(access or Access(), admissions if access else {})],
+            interceptors=[self._calls],
             options=[
                 ("grpc.max_receive_message_length", settings.max_message_bytes),
                 ("grpc.max_send_message_length", settings.max_message_bytes),
@@ -99,6 +100,7 @@ class Server:
         """Say so to probes, and serve on while balancers take note. Then finish what is in hand."""
         self.health.set_ready(False)
         time.sleep(drain_seconds)
+        self._calls.is_stopping = True
         stopped = self._server.stop(grace_seconds)
         for service in self._services:
             service.on_stop()
