@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(CURDIR)/.tools/bin:$(PATH)
 
@@ -44,7 +44,8 @@ images: .venv/.installed .tools/.installed protos/vendor
 
 constraints:
 	$(BIN)/uv pip compile pyproject.toml --extra dev --group slim --group installer \
-		--universal --python-version 3.11 --no-header --no-annotate --quiet -o constraints.txt
+		--universal --python-version $$(cat .python-version) --upgrade \
+		--no-header --no-annotate --quiet -o constraints.txt
 
 generate = $(BIN)/python -m grpc_tools.protoc -Iprotos -Iprotos/vendor --python_out=$1 \
 	--grpc_python_out=$1 --mypy_out=quiet:$1 --mypy_grpc_out=quiet:$1 protos/seewhy/v1/*.proto

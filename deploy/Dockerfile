@@ -2,13 +2,13 @@
 #   docker build -f deploy/Dockerfile --target slim -t seewhy-slim:local .
 # `make images` runs these steps, all but the system's own, without Docker.
 
-FROM python:3.11-slim-bookworm AS base
+FROM python:3.14-slim-bookworm AS base
 # A container's root is read-only, so Python's own library is compiled now. A new volume takes
 # the owner and mode of the folder that it is mounted on.
 RUN useradd --uid 10001 --user-group --no-create-home --home-dir /tmp seewhy \
     && install -d -o seewhy -g seewhy /secrets/tls /secrets/tokens /secrets/redis /secrets/grafana \
     && install -d -o seewhy -g seewhy -m 700 /secrets/client /data /models \
-    && python -m compileall -q -x '/tests?/' /usr/local/lib/python3.11
+    && python -m compileall -q -x '/tests?/' /usr/local/lib/python3.14
 ARG PIP_NO_CACHE_DIR=1
 WORKDIR /opt/seewhy/source
 COPY constraints.txt pyproject.toml ./
@@ -47,12 +47,17 @@ ENTRYPOINT ["seewhy"]
 
 
 # NVIDIA's server, from their wheel, with our models. x86-64 only. CUDA comes with torch.
+# It has no backend for Python 3.14, so it embeds Debian's, which only relays to seewhy.
 FROM everything AS triton
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends libpython3.11 python3-numpy \
+    && rm -rf /var/lib/apt/lists/*
 RUN pip install --no-deps --target /opt/seewhy/triton nvidia-pytriton==0.7.0
 WORKDIR /opt/seewhy/triton/pytriton/tritonserver
-RUN cp python_backend_stubs/3.11/triton_python_backend_stub backends/python/
+RUN cp python_backend_stubs/"$(py3versions -dv)"/triton_python_backend_stub backends/python/
 COPY deploy/triton/models /opt/seewhy/repository
-ENV PATH=$PATH:/opt/seewhy/triton/pytriton/tritonserver/bin NVIDIA_DRIVER_CAPABILITIES=compute,utility
+ENV PATH=/usr/bin:$PATH:/opt/seewhy/triton/pytriton/tritonserver/bin \
+    NVIDIA_DRIVER_CAPABILITIES=compute,utility
 USER 10001:10001
 ENTRYPOINT ["tritonserver", "--model-repository=/opt/seewhy/repository", \
     "--backend-directory=/opt/seewhy/triton/pytriton/tritonserver/backends", \

@@ -9,8 +9,11 @@ command -v chromium >/dev/null || wanted+=(chromium fonts-dejavu-core)
 command -v strace >/dev/null || wanted+=(strace)
 command -v openssl >/dev/null || wanted+=(openssl)
 command -v wget >/dev/null || wanted+=(wget)
-command -v npm >/dev/null || wanted+=(nodejs npm)
 [[ -x /usr/sbin/dnsmasq ]] || wanted+=(dnsmasq-base)
+# Triton has no backend for seewhy's Python, so it embeds the system's.
+version=$(/usr/bin/python3 -c "import sysconfig; print(sysconfig.get_python_version())" || true)
+/usr/bin/python3 -c "import ctypes, numpy; ctypes.CDLL('libpython$version.so.1.0')" 2>/dev/null ||
+  wanted+=(python3-numpy libpython3-dev)
 .venv/bin/python -c "import cv2" 2>/dev/null || wanted+=(libgl1 libglib2.0-0)
 if ((${#wanted[@]})) || [[ ! -d .tools/debian ]]; then
   if command -v apt-get >/dev/null; then
@@ -44,6 +47,8 @@ for program in /usr/sbin/dnsmasq "$PWD"/.tools/debian/usr/bin/{prometheus,promto
 done
 if command -v npm >/dev/null; then
   npm install --silent --no-audit --no-fund --no-package-lock --ignore-scripts --prefix docs/examples
+else
+  echo "Install Node.js 26 to run every test; that of its example will skip." >&2
 fi
 
 # NVIDIA's wheel holds the real server. It pins NumPy 1, so it stays outside the environment.
@@ -53,11 +58,10 @@ if [[ "$(uname -sm)" == "Linux x86_64" && ! -d .tools/triton/pytriton ]]; then
 fi
 if [[ -d .tools/triton/pytriton ]]; then
   server=.tools/triton/pytriton/tritonserver
-  version=$(.venv/bin/python -c "import sysconfig; print(sysconfig.get_python_version())")
   stub="$server/python_backend_stubs/$version/triton_python_backend_stub"
   if [[ -f "$stub" ]]; then
     cp "$stub" "$server/backends/python/"
   else
-    echo "This Triton has no backend for Python $version; the tests that need it will skip." >&2
+    echo "This Triton has no backend for the system's Python $version; the tests that need it will skip." >&2
   fi
 fi

@@ -9,7 +9,6 @@ import signal
 import socket
 import subprocess
 import sys
-import sysconfig
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -106,11 +105,9 @@ def triton(folder: Path, port: int, env: Mapping[str, str], gpu: bool = False) -
     command += ["--allow-http=false", "--grpc-address", "127.0.0.1", "--grpc-port", port]
     command += ["--metrics-address", "127.0.0.1", "--metrics-port", free_port()]
     command += [] if gpu else ["--model-config-name=cpu", "--allow-gpu-metrics=false"]
-    # Models import from the first Python on PATH, and need its shared library.
-    libraries = [sysconfig.get_config_var("LIBDIR"), os.getenv("LD_LIBRARY_PATH")]
+    # Triton embeds the first python3 on PATH, which must be the system's, and starts `seewhy`.
     paths = {
-        "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
-        "LD_LIBRARY_PATH": ":".join(filter(None, libraries)),
+        "PATH": f"/usr/bin:{Path(sys.executable).parent}:{os.environ['PATH']}",
         "PYTHONDONTWRITEBYTECODE": "1",
     }
     return Process(command, folder / "triton.log", "Started GRPCInferenceService", {**env, **paths})

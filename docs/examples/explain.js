@@ -1,11 +1,11 @@
 // node docs/examples/explain.js HOST:PORT PHOTO
-const { readFileSync } = require("node:fs");
-const { join } = require("node:path");
-const grpc = require("@grpc/grpc-js");
-const { loadSync } = require("@grpc/proto-loader");
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import grpc from "@grpc/grpc-js";
+import { loadSync } from "@grpc/proto-loader";
 
 const [server, photo] = process.argv.slice(2);
-const protos = join(__dirname, "../../protos");
+const protos = join(import.meta.dirname, "../../protos");
 const definition = loadSync("seewhy/v1/detection.proto", {
   includeDirs: [protos, join(protos, "vendor")],
   defaults: true,

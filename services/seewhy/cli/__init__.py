@@ -24,6 +24,7 @@ app = typer.Typer(
 app.command()(demo.demo)
 app.command()(serve.serve)
 app.command()(serve.worker)
+app.command(hidden=True)(serve.triton_model)
 app.add_typer(detect.app, name="detect")
 app.add_typer(face.app, name="face")
 app.add_typer(gaze.app, name="gaze")

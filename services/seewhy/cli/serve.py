@@ -1,13 +1,15 @@
-"""`seewhy serve` and `seewhy worker`."""
+"""The commands that run until stopped: `serve`, `worker` and `triton-model`."""
 
 import gc
 import logging
 import os
 import signal
+import socket
 import sys
 import threading
 from contextlib import closing
 from functools import partial
+from importlib import import_module
 from tempfile import TemporaryDirectory
 from typing import Annotated
 
@@ -73,9 +75,7 @@ def serve(
         if health:
             facts["health"] = serve_health(health, server.health)
         Janitor(runner, resume=True).start()
-        # A sweep holds up every call, so from here on sweeps are small and spare what is loaded.
-        gc.freeze()
-        gc.set_threshold(2_000)
+        _sweep_little()
         _log.info("ready", extra={**facts, "listen": server.address})
         # Another thread may receive the signal, and then only a timeout wakes this one.
         while not stop.wait(0.2):
@@ -117,3 +117,20 @@ def worker(
         start_logging(settings.log_level)
         runner = CeleryRunner(url, settings, partial(stack.find_kind, settings))
         run_worker(runner, names, processes, metrics, health)
+
+
+def triton_model(name: str) -> None:
+    """Answer for the Triton model that started this process, over the socket on its input."""
+    from seewhy.inference.triton_shell import answer_relay
+    from seewhy.settings import load_settings
+
+    service, settings = {"detector": "detection", "face_embedder": "face"}[name], load_settings()
+    answerer = import_module(f"seewhy.{service}.triton_engine").answerer(settings)
+    _sweep_little()
+    answer_relay(socket.socket(fileno=sys.stdin.fileno()), answerer, settings.threads + 1)
+
+
+def _sweep_little() -> None:
+    """A sweep holds up every call, so from here on sweeps are small and spare what is loaded."""
+    gc.freeze()
+    gc.set_threshold(2_000)

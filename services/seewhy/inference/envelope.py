@@ -21,15 +21,11 @@ class Envelope:
     header: Mapping[str, Any]
     arrays: Mapping[str, NDArray[Any]] = field(default_factory=dict)
 
-    def to_tensors(self) -> dict[str, NDArray[np.uint8]]:
-        """Each is (1, bytes): a batch of one."""
+    def to_parts(self) -> list[bytes]:
+        """The bytes of each of `TENSORS`."""
         arrays = {name: np.ascontiguousarray(array) for name, array in self.arrays.items()}
-        parts = json.dumps(self.header).encode(), safetensors.numpy.save(arrays)
-        return {
-            name: np.frombuffer(bytearray(part), np.uint8)[None]
-            for name, part in zip(TENSORS, parts, strict=True)
-        }
+        return [json.dumps(self.header).encode(), safetensors.numpy.save(arrays)]
 
     @classmethod
-    def from_tensors(cls, header: NDArray[Any], arrays: NDArray[Any]) -> "Envelope":
-        return cls(json.loads(header.tobytes()), safetensors.numpy.load(arrays.tobytes()))
+    def from_parts(cls, header: bytes, arrays: bytes) -> Envelope:
+        return cls(json.loads(header), safetensors.numpy.load(arrays))

@@ -4,6 +4,7 @@ import base64
 from queue import Empty, SimpleQueue
 from typing import Any
 
+import numpy as np
 from google.rpc.status_pb2 import Status
 from structlog.contextvars import get_contextvars
 from tritonclient.grpc import InferenceServerClient, InferInput
@@ -34,11 +35,13 @@ class TritonChannel:
     def call(self, request: Envelope) -> Envelope:
         """Errors that the model raises on purpose come back with their type."""
         inputs = [
-            InferInput(name, list(data.shape), "UINT8").set_data_from_numpy(data)
-            for name, data in request.to_tensors().items()
+            InferInput(name, [1, len(part)], "UINT8").set_data_from_numpy(
+                np.frombuffer(part, np.uint8)[None]
+            )
+            for name, part in zip(TENSORS, request.to_parts(), strict=True)
         ]
         result = self._infer(inputs)
-        answer = Envelope.from_tensors(*(result.as_numpy(name) for name in TENSORS))
+        answer = Envelope.from_parts(*(result.as_numpy(name).tobytes() for name in TENSORS))
         if status := answer.header.get("status"):
             raise to_error(Status.FromString(base64.b64decode(status)))
         return answer

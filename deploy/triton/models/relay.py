@@ -1,0 +1,68 @@
+"""Every model's model.py: it passes requests to `seewhy triton-model`, and the answers back.
+
+Triton embeds an older Python than seewhy needs, so this file imports nothing of seewhy's.
+"""
+
+import os
+import socket
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from multiprocessing.connection import Connection, Pipe
+from typing import Any
+
+import numpy as np
+import triton_python_backend_utils as backend
+
+TENSORS = ("header", "arrays")
+LARGEST_BATCH = 16
+
+
+class TritonPythonModel:
+    def initialize(self, arguments: dict[str, str]) -> None:
+        on_gpu = arguments["model_instance_kind"] == "GPU"
+        device = f"cuda:{arguments['model_instance_device_id']}" if on_gpu else "cpu"
+        self._control, theirs = socket.socketpair()
+        with theirs:
+            # Its own session, so that Ctrl-C lets it finish its calls. It ends when `_control` does.
+            self._child = subprocess.Popen(
+                ["seewhy", "triton-model", arguments["model_name"]],
+                stdin=theirs,
+                env={**os.environ, "SEEWHY_DEVICE": device},
+                start_new_session=True,
+            )
+        if not self._control.recv(1):
+            raise backend.TritonModelException("`seewhy triton-model` did not start; see above")
+        self._pool = ThreadPoolExecutor(LARGEST_BATCH)
+
+    def execute(self, requests: list[Any]) -> list[Any]:
+        """The requests of a dynamic batch run side by side."""
+        try:
+            return list(self._pool.map(self._relay, requests))
+        except (EOFError, ConnectionError):
+            # The child has died. Triton restarts a model whose own process does.
+            os._exit(1)
+
+    def finalize(self) -> None:
+        self._control.close()
+        self._child.wait()
+
+    def _relay(self, request: Any) -> Any:
+        """Each request has a connection of its own, and closing that cancels it."""
+        with self._connect() as connection:
+            # DLPack both ways: under NumPy 2, Triton's own conversions silently give wrong values.
+            for name in TENSORS:
+                tensor = backend.get_input_tensor_by_name(request, name)
+                connection.send_bytes(np.from_dlpack(tensor)[0])
+            while not connection.poll(0.1):
+                if request.is_cancelled():
+                    error = backend.TritonError("cancelled", backend.TritonError.CANCELLED)
+                    return backend.InferenceResponse(error=error)
+            parts = [np.frombuffer(bytearray(connection.recv_bytes()), np.uint8) for _ in TENSORS]
+        outputs = map(backend.Tensor.from_dlpack, TENSORS, (part[None] for part in parts))
+        return backend.InferenceResponse(list(outputs))
+
+    def _connect(self) -> Connection:
+        ours, theirs = Pipe()
+        with theirs:
+            socket.send_fds(self._control, [b"."], [theirs.fileno()])
+        return ours
