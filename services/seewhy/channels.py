@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partialmethod
 from itertools import chain, islice
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import grpc
 from google.rpc.status_pb2 import Status
@@ -16,8 +16,6 @@ from seewhy.addresses import is_loopback
 from seewhy.errors import InvalidInputError, OverloadedError
 from seewhy.settings import Settings
 from seewhy.status import to_error
-
-_Answer = TypeVar("_Answer")
 
 
 def uses_tls(address: str, settings: Settings) -> bool:
@@ -79,9 +77,9 @@ class TypedChannel:
         token = settings.token.get_secret_value() if settings.token else ""
         self._metadata = [("authorization", f"Bearer {token}")] if token else []
 
-    def patiently(
-        self, attempt: Callable[[float | None], _Answer], timeout: float | None = None
-    ) -> _Answer:
+    def patiently[AnswerT](
+        self, attempt: Callable[[float | None], AnswerT], timeout: float | None = None
+    ) -> AnswerT:
         """Repeat a call that is refused as overload, which means that nothing was done."""
         start, pause = time.monotonic(), 0.05
         patience = self._busy_seconds if timeout is None else min(self._busy_seconds, timeout)

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any, Self, TypeVar, cast
+from typing import Any, Self, cast
 
 import grpc
 from google.longrunning import operations_pb2_grpc
@@ -25,8 +25,6 @@ from seewhy.v1 import (
     models_pb2_grpc,
     stats_pb2_grpc,
 )
-
-_MessageT = TypeVar("_MessageT", bound=Message)
 
 
 class Client:
@@ -112,7 +110,7 @@ class Client:
             raise to_error(operation.error)
         return cast(operations.Operation, operation)
 
-    def results(self, name: str, kind: type[_MessageT]) -> Iterator[_MessageT]:
+    def results[MessageT: Message](self, name: str, kind: type[MessageT]) -> Iterator[MessageT]:
         """Stream the results of a job that has succeeded."""
         for item in self.jobs.StreamResults(jobs_pb2.StreamResultsRequest(name=name)):
             yield unpack(item.result, kind)
@@ -135,7 +133,7 @@ class Client:
         self.operations.DeleteOperation(operations.DeleteOperationRequest(name=name))
 
 
-def unpack(packed: Any, kind: type[_MessageT]) -> _MessageT:
+def unpack[MessageT: Message](packed: Any, kind: type[MessageT]) -> MessageT:
     """The message inside a `google.protobuf.Any`, such as an operation's response."""
     message = kind()
     if not packed.Unpack(message):

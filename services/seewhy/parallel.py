@@ -6,16 +6,15 @@ from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import copy_context
 from threading import Semaphore
-from typing import TypeVar
 
 from seewhy.cancellation import checkpoint
 
-_In = TypeVar("_In")
-_Out = TypeVar("_Out")
 _POLL_SECONDS = 0.2
 
 
-def in_parallel(pool: Executor, work: Callable[[_In], _Out], items: Iterable[_In]) -> list[_Out]:
+def in_parallel[InT, OutT](
+    pool: Executor, work: Callable[[InT], OutT], items: Iterable[InT]
+) -> list[OutT]:
     """The results in order. On an error or a cancellation, what has not started is dropped."""
     futures = [pool.submit(copy_context().run, work, item) for item in items]
     try:
@@ -31,10 +30,12 @@ def in_parallel(pool: Executor, work: Callable[[_In], _Out], items: Iterable[_In
             future.cancel()
 
 
-def ahead(work: Callable[[_In], _Out], items: Iterable[_In], threads: int) -> Iterator[_Out]:
+def ahead[InT, OutT](
+    work: Callable[[InT], OutT], items: Iterable[InT], threads: int
+) -> Iterator[OutT]:
     """As `map`, on several threads, and holding only as many items at once."""
     with ThreadPoolExecutor(threads) as pool:
-        waiting: deque[Future[_Out]] = deque()
+        waiting: deque[Future[OutT]] = deque()
         for item in items:
             waiting.append(pool.submit(work, item))
             if len(waiting) > threads:

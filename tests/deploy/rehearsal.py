@@ -8,7 +8,6 @@ import re
 import signal
 import socket
 import subprocess
-import sysconfig
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
@@ -115,8 +114,7 @@ class Rehearsal:
         for path, source in container.mounts.items():
             _mount(container, container.root / path[1:], source)
         env = {k: container.local(self._routed(v)) for k, v in (env | container.env).items()}
-        libraries = sysconfig.get_config_var("LIBDIR")
-        container.env = env | {"RESOLVER": self._resolver, "LD_LIBRARY_PATH": libraries}
+        container.env = env | {"RESOLVER": self._resolver}
         command = container.command([*entrypoint, *container.arguments])
         container.process = Process(command, container.root / "log", "")
         self._stack.callback(container.process.kill)

@@ -115,7 +115,7 @@ def test_concurrent_calls_give_exactly_what_they_give_alone(make, driving):
     alone = [explainer.explain(pixels).map.values for explainer, pixels in calls]
     with ThreadPoolExecutor(8) as pool:
         together = list(pool.map(lambda call: call[0].explain(call[1]).map.values, calls))
-    assert all(map(np.array_equal, alone, together))
+    assert all(map(np.array_equal, alone, together, strict=True))
 
 
 @pytest.mark.parametrize(

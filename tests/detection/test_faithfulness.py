@@ -184,7 +184,7 @@ def test_hag_xai_learns_attention_that_it_could_have_made(small, driving):
         return np.mean([plausibility(*pair)[0] for pair in zip(maps(fit), attention, strict=True)])
 
     attention = maps(HagXai(1, 0, 0.38, -0.92, 12, 24))
-    losses = map(partial(fitting.image_losses, small), images, attention)
+    losses = map(partial(fitting.image_losses, small), images, attention, strict=True)
     whole, held_out = fitting.fit(enumerate(losses))
     assert likeness(whole) > 0.99 > 0.95 > likeness(HagXai())
     assert likeness(held_out[0]) > 0.99

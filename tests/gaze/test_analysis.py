@@ -156,7 +156,7 @@ def test_without_groups_the_held_out_test_rejects_about_5_percent_and_the_circul
 
         held_out.append(split_half(cells, models, None, form_groups, rng, True).test.p)
         groups = form_groups(models)
-        fits = np.array(list(map(group_log_likelihoods, cells, groups.models)))
+        fits = np.array(list(map(group_log_likelihoods, cells, groups.models, strict=True)))
         circular.append(min((test.p for test in differences(fits, groups.labels)), default=1))
     assert 1 <= np.less_equal(held_out, 0.05).sum() <= 12
     assert np.less_equal(circular, 0.05).mean() > 0.3

@@ -201,7 +201,7 @@ def test_co_clustering_from_a_fixed_start(reference, variant):
         [Trials.of([points]) if hmm else None for points, hmm in zip(*row, strict=True)]
         for row in zip(data["sequences"], people, strict=True)
     ]
-    sums = np.nansum(list(map(group_log_likelihoods, cells, ours.models)), axis=0)
+    sums = np.nansum(list(map(group_log_likelihoods, cells, ours.models, strict=True)), axis=0)
     assert_allclose(sums, np.transpose([run["L_A"], run["L_B"]]), 1e-8)
     assert_allclose(ab_scale(sums), run["AB"], atol=1e-8)
 

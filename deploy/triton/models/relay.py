@@ -23,7 +23,7 @@ class TritonPythonModel:
         device = f"cuda:{arguments['model_instance_device_id']}" if on_gpu else "cpu"
         self._control, theirs = socket.socketpair()
         with theirs:
-            # Its own session, so that Ctrl-C lets it finish its calls. It ends when `_control` does.
+            # Out of Ctrl-C's reach, so that it finishes its calls. It ends with `_control`.
             self._child = subprocess.Popen(
                 ["seewhy", "triton-model", arguments["model_name"]],
                 stdin=theirs,

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar
 
 from google.protobuf.json_format import Parse, ParseError
 from google.rpc.status_pb2 import Status
@@ -20,7 +19,6 @@ from seewhy.settings import Settings
 from seewhy.status import to_status
 from seewhy.v1 import detection_pb2 as pb
 
-_Result = TypeVar("_Result")
 _Counts = pb.DetectionSummary | pb.FaithfulnessResponse | pb.CounterfactualResponse
 _MAP_SUFFIXES = {".npy", ".npz", ".png", ".tif", ".tiff", ".pgm", ".bmp", ".jpg", ".jpeg"}
 
@@ -50,9 +48,9 @@ class Batch:
     def sound(self) -> list[tuple[str, Path]]:
         return [(name, path) for name, path in self.paths.items() if name not in self.faults]
 
-    def with_faults(
-        self, results: Iterable[_Result], failed: Callable[[str, Status], _Result]
-    ) -> Iterator[_Result]:
+    def with_faults[ResultT](
+        self, results: Iterable[ResultT], failed: Callable[[str, Status], ResultT]
+    ) -> Iterator[ResultT]:
         answers = iter(results)
         for name in self.paths:
             fault = self.faults.get(name)
@@ -101,7 +99,7 @@ def saliency_options(
     if fit:
         try:
             options.hag_xai.CopyFrom(Parse(fit.read_bytes(), pb.HagXai()))
-        except (OSError, ValueError, ParseError):
+        except OSError, ValueError, ParseError:
             raise InvalidInputError(
                 f"{fit}: not the hag-xai.json that --fit-hag-xai writes"
             ) from None

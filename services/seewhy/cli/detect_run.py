@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
 
 from google.longrunning.operations_proto_pb2 import Operation
 
@@ -18,13 +17,6 @@ from seewhy.settings import load_settings
 from seewhy.v1 import detection_pb2 as pb
 
 _MOST_IN_A_CALL = 8
-_Request = TypeVar(
-    "_Request",
-    pb.StartExplainRequest,
-    pb.StartFaithfulnessRequest,
-    pb.StartCounterfactualRequest,
-    pb.StartAuditRequest,
-)
 
 
 def explain(order: Order, saliency: pb.SaliencyOptions) -> None:
@@ -88,12 +80,19 @@ def _prepared(order: Order) -> Iterator[tuple[Session, Batch]]:
         yield session, batch
 
 
-def _queue(
+def _queue[
+    RequestT: (
+        pb.StartExplainRequest,
+        pb.StartFaithfulnessRequest,
+        pb.StartCounterfactualRequest,
+        pb.StartAuditRequest,
+    )
+](
     session: Session,
     order: Order,
     batch: Batch,
-    start: Callable[[_Request], Operation],
-    request: _Request,
+    start: Callable[[RequestT], Operation],
+    request: RequestT,
     more_files: Iterable[tuple[str, Path]] = (),
     saved: str = "changed",
 ) -> None:

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 from google.longrunning.operations_proto_pb2 import Operation
 
@@ -21,8 +20,6 @@ from seewhy.reports.face_files import SCORES, stated
 from seewhy.settings import Settings
 from seewhy.v1 import face_pb2 as pb
 from seewhy.v1.face_options_pb2 import FaceImage
-
-_StartT = TypeVar("_StartT", pb.StartVerifyFacesRequest, pb.StartRankConceptsRequest)
 
 
 @dataclass(frozen=True)
@@ -104,10 +101,10 @@ def rank(request: pb.StartRankConceptsRequest, places: Sequence[Path], delivery:
         raise SystemExit(2)
 
 
-def _queue(
+def _queue[StartT: (pb.StartVerifyFacesRequest, pb.StartRankConceptsRequest)](
     session: Session,
-    start: Callable[[_StartT], Operation],
-    request: _StartT,
+    start: Callable[[StartT], Operation],
+    request: StartT,
     files: Mapping[str, Path],
     delivery: Delivery,
 ) -> None:

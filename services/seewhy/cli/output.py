@@ -32,7 +32,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
         lines = [[*map(_cell, row)] for row in (header, *rows)]
         widths = [max(map(len, column)) for column in zip_longest(*lines, fillvalue="")]
         for line in lines:
-            print("  ".join(map(str.ljust, line, widths)).rstrip())
+            print("  ".join(map(str.ljust, line, widths, strict=False)).rstrip())
         return
     table = Table(box=None, pad_edge=False)
     for name in header:

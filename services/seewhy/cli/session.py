@@ -62,12 +62,12 @@ class Session:
             say(f"The job runs on if this command stops; {hint} picks it up.")
         try:
             done = self.wait(operation.name)
-        except (SeewhyError, KeyboardInterrupt):
+        except SeewhyError, KeyboardInterrupt:
             self._forget(operation.name)
             raise
         try:
             yield done
-        except (SystemExit, KeyboardInterrupt, BrokenPipeError):
+        except SystemExit, KeyboardInterrupt, BrokenPipeError:
             self._forget(operation.name)
             raise
         except Exception:

@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeVar
 
 from google.rpc.status_pb2 import Status
 
@@ -19,8 +18,6 @@ from seewhy.settings import Settings
 from seewhy.status import to_status
 from seewhy.v1 import detection_pb2 as pb
 
-_Result = TypeVar("_Result")
-
 
 @dataclass(frozen=True)
 class Picture:
@@ -30,9 +27,9 @@ class Picture:
     labels: Labels | None
 
 
-def attempt(
-    image: pb.Image, settings: Settings, work: Callable[[Picture], _Result]
-) -> _Result | Status:
+def attempt[ResultT](
+    image: pb.Image, settings: Settings, work: Callable[[Picture], ResultT]
+) -> ResultT | Status:
     """What is wrong with this image alone is returned, so that the rest can finish."""
     checkpoint()
     name, data = image.name or "image", image.data

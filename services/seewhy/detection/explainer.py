@@ -74,7 +74,7 @@ class Explainer:
         """As `detect`, with a map for each detection and for the image."""
         return self._run(pixels, labels, self.plan.query)
 
-    def varied(self, **changes: Any) -> "Explainer":
+    def varied(self, **changes: Any) -> Explainer:
         """The same model, with these options changed."""
         other = copy(self)
         options = replace(self.plan.options, **changes)

@@ -24,7 +24,7 @@ class Letterbox:
     antialias: bool
 
     @classmethod
-    def fit(cls, width: int, height: int, size: int, traits: Traits) -> "Letterbox":
+    def fit(cls, width: int, height: int, size: int, traits: Traits) -> Letterbox:
         scale = size * min(1 / max(width, height), traits.short_side_share / min(width, height))
         resized = max(round(width * scale), 1), max(round(height * scale), 1)
         padded = resized[0] + -resized[0] % traits.stride, resized[1] + -resized[1] % traits.stride

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, fields
 from enum import StrEnum
-from typing import Any, TypeVar
+from typing import Any
 
 from seewhy import __version__
 from seewhy.detection.choices import Method, Score
@@ -15,7 +15,6 @@ from seewhy.map_messages import box_message, map_message
 from seewhy.v1 import detection_pb2 as pb
 from seewhy.v1.common_pb2 import Provenance
 
-_Choice = TypeVar("_Choice", bound=StrEnum)
 _NUMBERS = ("min_confidence", "size", "nms_iou", "match_iou", "max_objects")
 
 
@@ -97,7 +96,7 @@ def object_message(item: DetectedObject) -> pb.DetectedObject:
     )
 
 
-def member(choices: type[_Choice], numbers: Any, number: int) -> _Choice | None:
+def member[ChoiceT: StrEnum](choices: type[ChoiceT], numbers: Any, number: int) -> ChoiceT | None:
     """The choice that a proto's enum names; None for its zero."""
     if number not in numbers.values():
         what = numbers.DESCRIPTOR.name.lower()

@@ -29,17 +29,17 @@ class Patch:
     def window(self) -> tuple[slice, slice]:
         return slice(self.top, self.bottom), slice(self.left, self.right)
 
-    def holding(self, values: Tensor, is_spare: bool = False) -> "Patch":
+    def holding(self, values: Tensor, is_spare: bool = False) -> Patch:
         return Patch(values, self.top, self.left, is_spare)
 
-    def within(self, height: int, width: int) -> "Patch":
+    def within(self, height: int, width: int) -> Patch:
         """The part that lies on a map of this size."""
         top, left = max(self.top, 0), max(self.left, 0)
         rows = slice(top - self.top, height - self.top)
         columns = slice(left - self.left, width - self.left)
         return Patch(self.values[rows, columns], top, left, self.is_spare)
 
-    def widened(self, top: int, left: int, bottom: int, right: int) -> "Patch":
+    def widened(self, top: int, left: int, bottom: int, right: int) -> Patch:
         """The same gradient, spare, on a window that contains this one."""
         if self.is_spare and self.window == (slice(top, bottom), slice(left, right)):
             return self
@@ -48,7 +48,7 @@ class Patch:
         wider._under(self).copy_(self.values)
         return wider
 
-    def plus(self, other: "Patch") -> "Patch":
+    def plus(self, other: Patch) -> Patch:
         """The sum, made in this patch's own values if they are spare and have room."""
         top, left = min(self.top, other.top), min(self.left, other.left)
         bottom, right = max(self.bottom, other.bottom), max(self.right, other.right)
@@ -56,7 +56,7 @@ class Patch:
         total._under(other).add_(other.values)
         return total
 
-    def _under(self, inner: "Patch") -> Tensor:
+    def _under(self, inner: Patch) -> Tensor:
         return self.values[Patch(inner.values, inner.top - self.top, inner.left - self.left).window]
 
 

@@ -40,7 +40,7 @@ class Ranking:
     places: NDArray[np.int32]
 
     @classmethod
-    def of(cls, values: Floats, seed: int, keep_ties: bool = False, most: int = 0) -> "Ranking":
+    def of(cls, values: Floats, seed: int, keep_ties: bool = False, most: int = 0) -> Ranking:
         """Equal pixels come in a seeded order or, with `keep_ties`, share the last one's place.
 
         With `most`, only so many places are sure to be worked out.

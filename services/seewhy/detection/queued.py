@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from math import ceil
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from google.rpc.status_pb2 import Status
 
@@ -20,8 +20,6 @@ from seewhy.settings import Settings
 from seewhy.status import to_status
 from seewhy.v1 import detection_pb2 as pb
 from seewhy.v1.common_pb2 import Provenance
-
-_Result = TypeVar("_Result")
 
 
 class _Outline(Protocol):
@@ -58,7 +56,9 @@ class Worker:
         check_byte_count(self.files[index].name, self.files[index].size, self.settings)
         return self.job.upload.read(index)
 
-    def attempt(self, index: int, work: Callable[[batch.Picture], _Result]) -> _Result | Status:
+    def attempt[ResultT](
+        self, index: int, work: Callable[[batch.Picture], ResultT]
+    ) -> ResultT | Status:
         name = self.files[index].name
         try:
             image = pb.Image(name=name, data=self.read(index), labels=self.labels.get(name))

@@ -94,7 +94,7 @@ class Findings:
     class_probabilities: Floats
     maps: list[Floats] = field(default_factory=list)
 
-    def __getitem__(self, rows: NDArray[np.intp]) -> "Findings":
+    def __getitem__(self, rows: NDArray[np.intp]) -> Findings:
         """Some of the objects, without maps."""
         scores = self.confidences[rows], self.class_probabilities[rows]
         return Findings(self.boxes[rows], self.class_ids[rows], *scores)

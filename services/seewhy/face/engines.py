@@ -76,14 +76,14 @@ def _engine(settings: Settings) -> Engine:
 
 
 @cache
-def _finder() -> "Finder":
+def _finder() -> Finder:
     from seewhy.face.models.finder import Finder
 
     return Finder()
 
 
 @cache
-def _landmarker(path: Path) -> "Landmarker":
+def _landmarker(path: Path) -> Landmarker:
     from seewhy.face.models.landmarker import Landmarker
 
     return Landmarker(path)

@@ -81,7 +81,7 @@ class RankingOptions:
     exact: bool = False
     seed: int = 0
 
-    def filled(self, regions: RegionSet) -> "RankingOptions":
+    def filled(self, regions: RegionSet) -> RankingOptions:
         count = len(regions.names)
         check_range("the number of regions to keep", self.top, 1, count)
         if not self.exact:

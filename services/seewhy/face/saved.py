@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from google.protobuf.json_format import MessageToDict, ParseDict, ParseError
 from google.protobuf.message import Message
@@ -14,7 +14,6 @@ from seewhy.settings import MIB
 from seewhy.v1.face_options_pb2 import FaceCalibration, FaceRegion
 from seewhy.v1.face_pb2 import RankConceptsResponse
 
-_MessageT = TypeVar("_MessageT", bound=Message)
 _FORMAT = 1
 
 
@@ -25,7 +24,7 @@ def save(path: Path, message: FaceCalibration | RankConceptsResponse) -> None:
         file.write(json.dumps(content, indent=2).encode())
 
 
-def load(path: Path, kind: type[_MessageT]) -> _MessageT:
+def load[MessageT: Message](path: Path, kind: type[MessageT]) -> MessageT:
     content = _read_object(path)
     command = "calibrate" if kind is FaceCalibration else "concepts"
     try:
@@ -54,7 +53,7 @@ def read_regions(path: Path) -> list[FaceRegion]:
 
         names = sorted(polygons, key=turn)
         regions = [ParseDict({"name": n, "points": polygons[n]}, FaceRegion()) for n in names]
-    except (ParseError, TypeError, AttributeError, IndexError):
+    except ParseError, TypeError, AttributeError, IndexError:
         regions = []
     if not regions:
         raise InvalidInputError(

@@ -94,13 +94,13 @@ def _decode(
             image.load()
             ImageOps.exif_transpose(image, in_place=True)
             return convert(name, image)
-    except (Image.DecompressionBombError, Image.DecompressionBombWarning):
+    except Image.DecompressionBombError, Image.DecompressionBombWarning:
         raise too_large from None
     except UnidentifiedImageError:
         raise InvalidInputError(
             f"{name}: not an image that seewhy reads; save it as JPEG, PNG, WebP, AVIF or TIFF"
         ) from None
-    except (InvalidInputError, MemoryError):
+    except InvalidInputError, MemoryError:
         raise
     except Exception as error:
         # Decoders fail on damaged files with errors of many types.

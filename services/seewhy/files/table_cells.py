@@ -57,7 +57,7 @@ class Notation:
 
     def _plain_numbers(self, cells: Sequence[str]) -> NDArray[np.float64]:
         mark = "." if self.is_typed else "".join(self.proven) if len(self.proven) == 1 else ""
-        joined = "|".join(map(_USUAL_BLANKS.get, cells, cells))
+        joined = "|".join(map(_USUAL_BLANKS.get, cells, cells, strict=True))
         if joined.replace("nan", "").encode().translate(None, f"0123456789eE+-|{mark}".encode()):
             raise ValueError
         if len(plain := joined.replace(",", ".").split("|")) != len(cells):

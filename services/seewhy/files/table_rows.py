@@ -36,7 +36,7 @@ class Rows:
             if is_even and suspect.isdisjoint(map(str.strip, cells[::width])):
                 yield lines, cells
             else:
-                tidied = list(map(self._tidied, lines, rows))
+                tidied = list(map(self._tidied, lines, rows, strict=True))
                 yield list(compress(lines, tidied)), list(chain.from_iterable(tidied))
 
     def _tidied(self, line: int, row: list[str]) -> list[str]:

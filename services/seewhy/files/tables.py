@@ -84,7 +84,7 @@ class Table:
             place = f"{self.name}, line {self.lines[cells.index(cell)]}, column {column}"
             raise InvalidInputError(f"{place}: {cell.strip()[:40]!r} {cause}") from None
 
-    def where(self, keep: Sequence[bool] | NDArray[np.bool_]) -> "Table":
+    def where(self, keep: Sequence[bool] | NDArray[np.bool_]) -> Table:
         rows, kept = np.flatnonzero(keep).tolist(), self.kept or range(len(self))
         return replace(self, kept=[kept[i] for i in rows], lines=[self.lines[i] for i in rows])
 

@@ -10,7 +10,6 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
-from typing import TypeVar
 
 import numpy as np
 
@@ -43,8 +42,6 @@ from seewhy.gaze.replication import HeldOutTest, Split, chance_stability, stabil
 from seewhy.gaze.study import Study
 from seewhy.parallel import in_parallel
 
-_Item = TypeVar("_Item")
-_Result = TypeVar("_Result")
 _SEQUENCES_A_PERSON, _FEWEST_SEQUENCES = 1000, 50
 
 
@@ -107,7 +104,9 @@ def analyze(
         [cell_entropies(study, j, models[j], length, options.seed) for j in stimuli]
     )
     group_models = groups.clustering.models if groups else [[] for _ in stimuli]
-    log_likelihoods = np.array(list(map(group_log_likelihoods, study.cells, group_models)))
+    log_likelihoods = np.array(
+        list(map(group_log_likelihoods, study.cells, group_models, strict=True))
+    )
     labels = groups.clustering.labels if groups else None
     summary = summarise(entropies, log_likelihoods, labels, splits)
     return Analysis(fits, spread, groups, entropies, log_likelihoods, summary)
@@ -156,8 +155,8 @@ def summarise(
     )
 
 
-def _in_parallel(
-    work: Callable[[_Item], _Result], items: Iterable[_Item], threads: int
-) -> list[_Result]:
+def _in_parallel[ItemT, ResultT](
+    work: Callable[[ItemT], ResultT], items: Iterable[ItemT], threads: int
+) -> list[ResultT]:
     with ThreadPoolExecutor(threads) as pool:
         return in_parallel(pool, work, items)

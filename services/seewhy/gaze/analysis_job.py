@@ -166,7 +166,7 @@ def _measure(job: Job, shard: int) -> bytes:
         )
         return results.stimulus_result(study, j, fits, clustering, (entropies, under_groups), order)
 
-    return pack_results(map(result, stimuli, _fits(job, study, stimuli)))
+    return pack_results(map(result, stimuli, _fits(job, study, stimuli), strict=True))
 
 
 def _planned(stage: int, job: Job) -> int:

@@ -1,12 +1,10 @@
 """The array types of this package, and probabilities from weights."""
 
-from typing import TypeAlias
-
 import numpy as np
 from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[np.float64]
-Integers: TypeAlias = NDArray[np.int64]
+type Floats = NDArray[np.float64]
+type Integers = NDArray[np.int64]
 
 
 def normalised(weights: Floats) -> Floats:

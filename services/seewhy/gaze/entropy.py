@@ -51,7 +51,7 @@ class ModelEntropy:
     ratios: Floats  # (2, K, N, K): at two sets of points of a region, each density over its own
 
     @classmethod
-    def of(cls, hmm: Hmm) -> "ModelEntropy":
+    def of(cls, hmm: Hmm) -> ModelEntropy:
         own = 0.5 * np.linalg.slogdet(2 * np.pi * np.e * hmm.covariances)[1]
         if hmm.states == 1:
             return cls(hmm, own, np.ones((2, 1, 1, 1)))

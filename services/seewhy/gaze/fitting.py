@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import groupby
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from seewhy.errors import InvalidInputError
 from seewhy.gaze.hmm import Hmm
@@ -24,7 +24,7 @@ from seewhy.gaze.reading.options import image_key
 from seewhy.gaze.study import Stimulus, Study
 from seewhy.gaze.trials import Trials
 
-FitGrid: TypeAlias = list[list[Fit | None]]  # [stimulus][participant]
+type FitGrid = list[list[Fit | None]]  # [stimulus][participant]
 
 PRESETS = "data", "image", "toolbox"
 _SECONDS_A_CALL, _LEARNING_FACTOR = 1e-4, 4

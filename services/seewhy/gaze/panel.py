@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 
@@ -17,7 +16,7 @@ from seewhy.gaze.kernels.special import LOG_FLOOR
 from seewhy.gaze.moments import feature_count, features_of, log_density_coefficients
 
 # [stimulus][participant], with None where the participant did not see the stimulus
-ModelGrid: TypeAlias = Sequence[Sequence[Hmm | None]]
+type ModelGrid = Sequence[Sequence[Hmm | None]]
 
 
 @dataclass(frozen=True, eq=False)

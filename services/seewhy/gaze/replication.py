@@ -141,6 +141,6 @@ def _halves(
 
 def _leanings(cells: _CellGrid, clustering: Clustering) -> Floats:
     """(P, G): how much better than usual each person fits each of this half's group models."""
-    fits = np.array(list(map(group_log_likelihoods, cells, clustering.models)))
+    fits = np.array(list(map(group_log_likelihoods, cells, clustering.models, strict=True)))
     fits -= fits.mean(axis=2, keepdims=True)
     return over_stimuli(fits - np.nanmean(fits, axis=1, keepdims=True))

@@ -66,7 +66,7 @@ def load(path: Path) -> SavedModels:
         return ParseDict(fields, SavedModels())
     except OSError as error:
         raise InvalidInputError(f"cannot read {path}: {error.strerror}") from None
-    except (ValueError, KeyError, TypeError, RecursionError, ParseError):
+    except ValueError, KeyError, TypeError, RecursionError, ParseError:
         raise InvalidInputError(
             f"{path} is not a whole models.json or groups.json as `seewhy gaze` writes them"
         ) from None

@@ -4,16 +4,12 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from threading import Thread
-from typing import TypeVar
 
 import torch
 
 from seewhy.errors import InvalidInputError
 from seewhy.parallel import in_parallel
 from seewhy.settings import Settings
-
-_In = TypeVar("_In")
-_Out = TypeVar("_Out")
 
 
 class Lanes:
@@ -28,10 +24,10 @@ class Lanes:
             count, "lane", partial(_use_one_thread, torch.get_num_threads())
         )
 
-    def run(self, work: Callable[[], _Out]) -> _Out:
+    def run[OutT](self, work: Callable[[], OutT]) -> OutT:
         return self.map(lambda _: work(), [None])[0]
 
-    def map(self, work: Callable[[_In], _Out], items: Iterable[_In]) -> list[_Out]:
+    def map[InT, OutT](self, work: Callable[[InT], OutT], items: Iterable[InT]) -> list[OutT]:
         return in_parallel(self._pool, work, items)
 
 

@@ -4,30 +4,27 @@ import threading
 from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
-from typing import Generic, TypeVar
 
 from seewhy.errors import NotReadyError
 from seewhy.inference import weights
 from seewhy.settings import Settings
 
-_Model = TypeVar("_Model")
 
-
-class LoadedModels(Generic[_Model]):
+class LoadedModels[ModelT]:
     """The last `kept` models used. One whose file has changed is loaded again."""
 
-    def __init__(self, load: Callable[[Path], _Model], kept: int, settings: Settings) -> None:
+    def __init__(self, load: Callable[[Path], ModelT], kept: int, settings: Settings) -> None:
         self._settings, self._loading = settings, threading.Lock()
         self._load = lru_cache(kept)(lambda path, _sha256: load(path))
 
-    def find(self, name: str) -> tuple[str, _Model]:
+    def find(self, name: str) -> tuple[str, ModelT]:
         """The checksum of a model's weights, and the model."""
         path = weights.locate(name, self._settings)
         sha256 = weights.checksum(path)
         with self._loading:
             return sha256, self._load(path, sha256)
 
-    def unchanged(self, name: str, sha256: str) -> _Model:
+    def unchanged(self, name: str, sha256: str) -> ModelT:
         """The model, if it still has the weights that some work began with."""
         found, model = self.find(name)
         if found != sha256:

@@ -124,7 +124,7 @@ class CeleryRunner(Runner):
                 return False
             threading.Thread(target=renew, daemon=True).start()
             self.run_shard(job_id, stage, shard)
-        except (RedisError, SeewhyError):
+        except RedisError, SeewhyError:
             return False
         finally:
             finished.set()

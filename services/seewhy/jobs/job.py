@@ -13,7 +13,6 @@ import time
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
 from io import BytesIO
-from typing import TypeVar
 
 from google.longrunning.operations_proto_pb2 import Operation
 from google.protobuf import proto
@@ -29,7 +28,6 @@ from seewhy.jobs.uploads import Upload
 from seewhy.v1.jobs_pb2 import JobMetadata
 
 FORMAT = 2
-_MessageT = TypeVar("_MessageT", bound=Message)
 
 
 @dataclass(frozen=True)
@@ -54,7 +52,7 @@ class Job:
     record: Record
 
     @classmethod
-    def load(cls, store: Store, job_id: str) -> "Job":
+    def load(cls, store: Store, job_id: str) -> Job:
         stored = store.read_if_present(f"jobs/{job_id}/job.json")
         if stored is None:
             raise no_such_job(job_id)
@@ -84,7 +82,7 @@ class Job:
     def key(self, *parts: str | int) -> str:
         return "/".join(map(str, ("jobs", self.id, *parts)))
 
-    def request(self, kind: type[_MessageT]) -> _MessageT:
+    def request[MessageT: Message](self, kind: type[MessageT]) -> MessageT:
         return kind.FromString(self.store.read(self.key("request.pb")))
 
     def shard_count(self, stage: int) -> int | None:

@@ -84,7 +84,7 @@ class Runner(ABC):
             return
         try:
             self.advance(job)
-        except (StorageError, UnavailableError):
+        except StorageError, UnavailableError:
             raise
         except SeewhyError as error:
             self.fail(job, error)
@@ -125,7 +125,7 @@ class Runner(ABC):
         ending = job.ended_with(to_status(error))
         try:
             job.end(ending)
-        except (StorageError, UnavailableError):
+        except StorageError, UnavailableError:
             self.note_ending(job, ending)
 
     def _plan(self, job: Job, stage: int) -> int:

@@ -2,14 +2,13 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 Grid = NDArray[np.float32]
-_Array = TypeVar("_Array", bound=NDArray[Any])
 _WIDEST_SIGMA, _KNEE = 6, 15
 
 
@@ -20,7 +19,7 @@ class PlacedMap:
     values: Grid
     extent: tuple[float, float, float, float]
 
-    def shifted(self, across: float, down: float) -> "PlacedMap":
+    def shifted(self, across: float, down: float) -> PlacedMap:
         left, top, right, bottom = self.extent
         return PlacedMap(self.values, (left + across, top + down, right + across, bottom + down))
 
@@ -49,16 +48,16 @@ def resize(values: Grid, width: int, height: int) -> Grid:
     return np.asarray(cv2.resize(values, (width, height)), np.float32)
 
 
-def blur(values: _Array, sigma: float) -> _Array:
+def blur[ArrayT: NDArray[Any]](values: ArrayT, sigma: float) -> ArrayT:
     """A Gaussian blur of a map or an image. A wide one works on a shrunken copy, for speed."""
     height, width = values.shape[:2]
     shrink = min(int(sigma / _WIDEST_SIGMA * 2), height, width)
     if shrink < 2:
-        return cast(_Array, cv2.GaussianBlur(values, (0, 0), sigma))
+        return cast(ArrayT, cv2.GaussianBlur(values, (0, 0), sigma))
     small = cv2.resize(values, (width // shrink, height // shrink), interpolation=cv2.INTER_AREA)
     # Shrinking and enlarging blur too, by a quarter of a squared cell.
     rest = math.sqrt(max((sigma / shrink) ** 2 - 0.25, 0.01))
-    return cast(_Array, cv2.resize(cv2.GaussianBlur(small, (0, 0), rest), (width, height)))
+    return cast(ArrayT, cv2.resize(cv2.GaussianBlur(small, (0, 0), rest), (width, height)))
 
 
 def box_gaussians(boxes: NDArray[np.floating], width: int, height: int) -> Grid:

@@ -37,7 +37,7 @@ class Photos:
     paths: dict[str, Path] = field(default_factory=dict)
 
     @classmethod
-    def find(cls, places: Iterable[Path]) -> "Photos":
+    def find(cls, places: Iterable[Path]) -> Photos:
         paths: dict[str, Path] = {}
         for path in find_images(places):
             if (other := paths.setdefault(image_key(path.name), path)) != path:
@@ -49,7 +49,7 @@ class Photos:
         shapes = {path.name: read_image(path).shape for path in self.paths.values()}
         return {name: (width, height) for name, (height, width, _) in shapes.items()}
 
-    def of(self, images: Iterable[str]) -> "Photos":
+    def of(self, images: Iterable[str]) -> Photos:
         """A lone picture that is named after none of these images stands for all of them."""
         keys = set(map(image_key, images))
         if len(self.paths) != 1 or keys & self.paths.keys():

@@ -45,7 +45,7 @@ def original(path: Path, sha256: str) -> NDArray[np.uint8] | None:
         check_file(path, settings)
         is_same = hashlib.sha256(data := path.read_bytes()).hexdigest() == sha256
         return decode_image(str(path), data, settings) if is_same else None
-    except (InvalidInputError, OSError):
+    except InvalidInputError, OSError:
         return None
 
 

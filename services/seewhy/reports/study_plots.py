@@ -3,9 +3,9 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Self, TypeAlias
+from typing import Self
 
-Point: TypeAlias = tuple[float, float]
+type Point = tuple[float, float]
 _MARGIN, _MOST_TICKS = 0.06, 6
 
 

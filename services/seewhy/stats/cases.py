@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 
@@ -11,7 +10,6 @@ from seewhy.errors import InvalidInputError
 from seewhy.stats.data import Frame
 from seewhy.stats.factors import Codes, Floats, Mask
 
-_Array = TypeVar("_Array", Codes, Floats)
 # Rounding leaves about 1e-16 of each value, and so about 1e-32 of a sum of squares.
 _ROUNDING = 1e-28
 
@@ -46,7 +44,7 @@ class Centred:
     variation: float  # Their sum of squares.
 
     @classmethod
-    def of(cls, values: Floats) -> "Centred":
+    def of(cls, values: Floats) -> Centred:
         mean = float(values.mean())
         return cls(mean, centred := values - mean, sum_of_squares(centred))
 
@@ -69,7 +67,7 @@ def varying(values: Floats, name: str, frame: Frame) -> Centred:
     return centred
 
 
-def among(values: _Array, rows: Mask) -> _Array:
+def among[ArrayT: (Codes, Floats)](values: ArrayT, rows: Mask) -> ArrayT:
     """`values[rows]`, without a copy in the usual case."""
     return values if rows.all() else values[rows]
 

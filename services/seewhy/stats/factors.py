@@ -32,7 +32,7 @@ class Factor:
     def labels(self) -> list[str]:
         return list(map([*self.levels, ""].__getitem__, self.codes.tolist()))
 
-    def renamed(self, names: Sequence[str]) -> "Factor":
+    def renamed(self, names: Sequence[str]) -> Factor:
         """Levels that get one name merge, and those that get an empty name become missing."""
         if "" not in names and len(set(names)) == len(names):
             return Factor(names, self.codes)
@@ -40,7 +40,7 @@ class Factor:
         moves = [index.setdefault(name, len(index)) if name else -1 for name in names]
         return Factor(list(index), np.array([*moves, -1], np.intp)[self.codes])
 
-    def seen_in(self, rows: Mask) -> "Factor":
+    def seen_in(self, rows: Mask) -> Factor:
         """Without the levels that none of these rows has."""
         codes = self.codes if rows.all() else self.codes[rows]
         is_seen = np.bincount(codes + 1, minlength=len(self.levels) + 1)[1:] > 0

@@ -6,7 +6,7 @@
 
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +17,6 @@ from seewhy.stats.clicks import AnswerKey, ClickCounts, Trial, count_clicks
 from seewhy.stats.factors import Codes, Floats
 from seewhy.stats.measures import d_prime, ratio, similarity
 
-_Key = TypeVar("_Key", bound=Hashable)
 _Counts = NDArray[np.int64]
 
 
@@ -151,7 +150,7 @@ def _check(trials: Sequence[Trial]) -> None:
             raise InvalidInputError(f"{trial.describe()} does not say whether the output changed")
 
 
-def _numbered(keys: Iterable[_Key]) -> dict[_Key, int]:
+def _numbered[KeyT: Hashable](keys: Iterable[KeyT]) -> dict[KeyT, int]:
     return {key: number for number, key in enumerate(dict.fromkeys(keys))}
 
 

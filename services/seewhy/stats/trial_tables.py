@@ -1,7 +1,6 @@
 """Answer keys and trials, from tables. docs/stats.md gives their columns."""
 
 from collections.abc import Mapping
-from typing import TypeVar
 
 import numpy as np
 
@@ -12,7 +11,6 @@ from seewhy.stats.choices import Task
 from seewhy.stats.clicks import AnswerKey, Box, Trial
 from seewhy.stats.data import Data, Frame, load
 
-_Meaning = TypeVar("_Meaning")
 _OUTCOMES = {"hit": 0, "miss": 1, "false_alarm": 2, "ignored": 3, "": None}
 _ANSWERS = {
     **dict.fromkeys(("changed", "yes", "true", "1"), True),
@@ -38,7 +36,7 @@ def read_keys(data: Data) -> list[AnswerKey]:
     rows = zip(_filled(frame, "image"), outcomes, boxes.tolist(), sizes.tolist(), strict=True)
     for image, outcome, box, size in rows:
         kinds, known = found.setdefault(image, ([[], [], [], []], size))
-        known[:] = map(max, known, size)
+        known[:] = map(max, known, size, strict=True)
         if outcome is not None:
             kinds[outcome].append(box)
     return [
@@ -85,7 +83,7 @@ def _filled(frame: Frame, column: str) -> list[str]:
     return spelled_alike(frame, column).labels()
 
 
-def _meanings(frame: Frame, column: str, words: Mapping[str, _Meaning]) -> list[_Meaning]:
+def _meanings[MeaningT](frame: Frame, column: str, words: Mapping[str, MeaningT]) -> list[MeaningT]:
     if column not in frame.factors:
         return [words[""]] * frame.size
     labels = frame.factors[column].labels()

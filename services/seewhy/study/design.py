@@ -8,11 +8,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from hashlib import sha256
 from itertools import product
-from typing import TypeVar
 
 from seewhy.study.folder import Stimulus, Study
-
-_ItemT = TypeVar("_ItemT")
 
 
 class Task(StrEnum):
@@ -94,5 +91,5 @@ def trial_of(task: Task, stimulus: Stimulus, order: str) -> Trial | None:
     return Trial(task, "", stimulus.name) if is_shown else None
 
 
-def _shuffled(items: Iterable[_ItemT], salt: str) -> list[_ItemT]:
+def _shuffled[ItemT](items: Iterable[ItemT], salt: str) -> list[ItemT]:
     return sorted(items, key=lambda item: sha256(f"{salt} {item}".encode()).digest())

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, Self, TypeAlias
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError
 
@@ -14,8 +14,8 @@ from seewhy.files.output import replacing
 FORMAT_VERSION = 1
 RECORD = "study.json"
 
-Corners: TypeAlias = tuple[float, float, float, float]
-Counts: TypeAlias = tuple[int, int, int]  # hits, misses, false alarms
+type Corners = tuple[float, float, float, float]
+type Counts = tuple[int, int, int]  # hits, misses, false alarms
 
 
 class Stored(BaseModel):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import pandas as pd
 
@@ -16,7 +16,6 @@ from seewhy.study.participants import Exclusion
 from seewhy.v1 import stats_options_pb2 as asks
 from seewhy.v1 import stats_pb2 as pb
 
-_ResponseT = TypeVar("_ResponseT")
 INTERACTION = "condition:time"
 EFFECTS = "time", "condition", INTERACTION
 _PREDICTS = {
@@ -27,9 +26,9 @@ _PREDICTS = {
 
 
 @dataclass
-class Finding(Generic[_ResponseT]):
+class Finding[ResponseT]:
     measure: str
-    response: _ResponseT
+    response: ResponseT
     other: str = ""  # a regression's predictor, or what the measure is compared with
     holm: dict[str, float] = field(default_factory=dict)  # by effect, or under "" for a lone test
 

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from itertools import chain, groupby
 from pathlib import Path
-from typing import TypeAlias, TypeVar
 
 import numpy as np
 
@@ -16,8 +15,7 @@ from seewhy.files.tables import Table, read_table, write_table
 from seewhy.study.design import CLICKED, CONTROL, MAPS, POST, PRE, TESTS, Task, Trial
 from seewhy.study.folder import Corners, Study
 
-_ValueT = TypeVar("_ValueT")
-Point: TypeAlias = tuple[float, float]
+type Point = tuple[float, float]
 
 _REQUIRED = "participant", "condition", "task", "time", "image", "clicks", "answer"
 _PLACE = "left", "top", "width", "height"
@@ -118,7 +116,9 @@ def _numbers(table: Table, name: str) -> list[float]:
     return numbers
 
 
-def _chosen(table: Table, name: str, choices: Mapping[str, _ValueT], wanted: str) -> list[_ValueT]:
+def _chosen[ValueT](
+    table: Table, name: str, choices: Mapping[str, ValueT], wanted: str
+) -> list[ValueT]:
     cells, values = _texts(table, name), {}
     for cell in dict.fromkeys(cells):
         if name_key(cell) not in choices:
@@ -147,7 +147,7 @@ def _clicks(table: Table, row: int, cell: str) -> tuple[Point, ...]:
         points = json.loads(cell.replace("(", "[").replace(")", "]").replace("'", '"'))
         pairs = [(p["x"], p["y"]) if isinstance(p, dict) else p for p in points]
         return tuple((_finite(x), _finite(y)) for x, y in pairs)
-    except (ValueError, TypeError, KeyError, OverflowError, RecursionError):
+    except ValueError, TypeError, KeyError, OverflowError, RecursionError:
         cause = f"is {cell[:40]!r}; write pixels as [[512, 300], [80.5, 41]], or [] for none"
         raise _fault(table, row, "clicks", cause) from None
 
@@ -155,7 +155,7 @@ def _clicks(table: Table, row: int, cell: str) -> tuple[Point, ...]:
 def _switches(table: Table, row: int, cell: str) -> tuple[float, ...]:
     try:
         return () if cell.lower() in _BLANKS else tuple(map(_finite, json.loads(cell)))
-    except (ValueError, TypeError, OverflowError, RecursionError):
+    except ValueError, TypeError, OverflowError, RecursionError:
         cause = f"is {cell[:40]!r}; write milliseconds as [850, 2100]"
         raise _fault(table, row, "switches", cause) from None
 

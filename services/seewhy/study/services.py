@@ -4,16 +4,13 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from google.longrunning.operations_proto_pb2 import Operation
 from google.protobuf.message import Message
 
 from seewhy.client import Client, unpack
 from seewhy.errors import SeewhyError
-
-_ResponseT = TypeVar("_ResponseT", bound=Message)
-_ResultT = TypeVar("_ResultT", bound=Message)
 
 
 @dataclass(frozen=True)
@@ -24,14 +21,14 @@ class Services:
     wait: Callable[[str], Operation] | None = None
     tell: Callable[[str], None] = lambda _: None
 
-    def job(
+    def job[ResponseT: Message, ResultT: Message](
         self,
         start: Callable[[Any], Operation],
         request: Any,
         files: Sequence[tuple[str, Path | bytes]],
-        response: type[_ResponseT],
-        result: type[_ResultT] | None = None,
-    ) -> tuple[_ResponseT, list[_ResultT]]:
+        response: type[ResponseT],
+        result: type[ResultT] | None = None,
+    ) -> tuple[ResponseT, list[ResultT]]:
         """Run a job on these files. It is only a step, so nothing of it stays on the server."""
         request.upload = self.client.upload(files)
         name = start(request).name

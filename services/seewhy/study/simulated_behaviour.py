@@ -35,7 +35,7 @@ class _Objects:
     size: tuple[int, int]
 
     @classmethod
-    def of(cls, stimulus: Stimulus) -> "_Objects":
+    def of(cls, stimulus: Stimulus) -> _Objects:
         boxes = stimulus.boxes.hits + stimulus.boxes.misses + stimulus.boxes.false_alarms
         kinds = np.repeat(np.arange(3), stimulus.boxes.counts)
         return cls(np.reshape(boxes, (-1, 4)), kinds, (stimulus.width, stimulus.height))

@@ -1,13 +1,12 @@
 """Draws each test image's counterfactual trial from the blocks that the detector was tried on."""
 
 from collections.abc import Sequence
-from typing import TypeAlias
 
 import numpy as np
 
 from seewhy.v1.detection_pb2 import CounterfactualBlock, CounterfactualTarget, ImageCounterfactuals
 
-Choice: TypeAlias = tuple[CounterfactualTarget, CounterfactualBlock]
+type Choice = tuple[CounterfactualTarget, CounterfactualBlock]
 
 
 def draw_variants(

@@ -157,19 +157,19 @@ def _block_lengths(study: Study) -> dict[tuple[Task, str], int]:
 
 
 def _files(
-    rows: pd.DataFrame, numbers: "pd.Series[int]", conditions: Iterable[str] = ()
+    rows: pd.DataFrame, numbers: pd.Series[int], conditions: Iterable[str] = ()
 ) -> list[tuple[str, bytes]]:
     table = rows[["stimulus", "x", "y", *conditions]].assign(participant=numbers, trial=1)
     return [("the fixations", table.to_csv(index=False).encode())]
 
 
-def _column(people: Iterable[Participant], name: str) -> "pd.Series[float]":
+def _column(people: Iterable[Participant], name: str) -> pd.Series[float]:
     is_optional = Participant.DESCRIPTOR.fields_by_name[name].has_presence
     present = (p for p in people if not is_optional or p.HasField(name))  # type: ignore[arg-type]
     return pd.Series({int(p.participant): getattr(p, name) for p in present}, dtype=float)
 
 
-def _dispersions(rows: pd.DataFrame) -> "pd.Series[float]":
+def _dispersions(rows: pd.DataFrame) -> pd.Series[float]:
     """For each group, the mean over trials of fixations' RMS distance from their centre."""
     variances = rows.groupby(["group", "participant", "stimulus"])[["x", "y"]].var(ddof=0)
     return variances.sum(axis=1).pow(0.5).groupby("group").mean()

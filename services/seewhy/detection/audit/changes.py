@@ -40,7 +40,7 @@ class Change:
         """The nearest size that the model takes, on the side of less change."""
         return size + int((min(size * MOST_FACTOR**self.scale, most) - size) / stride) * stride
 
-    def joined(self, other: "Change") -> "Change":
+    def joined(self, other: Change) -> Change:
         parts = ("exposure", "contrast", "scale")
         return replace(
             self, **{part: getattr(other, part) or getattr(self, part) for part in parts}

@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable, Iterable
 from dataclasses import replace
-from typing import TypeVar
 
 import cv2
 import numpy as np
@@ -17,7 +16,6 @@ from seewhy.detection.types import Floats, Pixels
 from seewhy.errors import InvalidInputError
 from seewhy.numerics.maps import normalise
 
-_Key = TypeVar("_Key", bound=Hashable)
 _FOLDS = 5
 
 
@@ -47,9 +45,9 @@ def image_losses(explainer: Explainer, pixels: Pixels, attention: ArrayLike) -> 
     return hag_xai.losses(terms, wanted, inside)
 
 
-def fit(losses: Iterable[tuple[_Key, Floats]]) -> tuple[HagXai, dict[_Key, HagXai]]:
+def fit[KeyT: Hashable](losses: Iterable[tuple[KeyT, Floats]]) -> tuple[HagXai, dict[KeyT, HagXai]]:
     """The fit to all images and, for each image, the fit to the four folds that leave it out."""
-    folds: dict[_Key, int] = {}
+    folds: dict[KeyT, int] = {}
     sums = [np.zeros(1)] * _FOLDS
     for key, table in losses:
         folds[key] = fold = len(folds) % _FOLDS

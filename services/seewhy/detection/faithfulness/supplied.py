@@ -29,7 +29,7 @@ def decode_map(name: str, data: bytes, settings: Settings) -> NDArray[Any]:
                     raise InvalidInputError(f"{name}: of its arrays, none is called 'map'")
                 with archive.open("map.npy" if members[1:] else members[0]) as member:
                     return _array(name, member, settings)
-    except (InvalidInputError, MemoryError):
+    except InvalidInputError, MemoryError:
         raise
     except Exception as error:
         # Damaged archives fail with errors of many types.

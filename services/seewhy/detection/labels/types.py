@@ -45,7 +45,7 @@ class Labels:
     relative: bool = False
     size: tuple[int, int] | None = None
 
-    def in_pixels(self, width: int, height: int) -> "Labels":
+    def in_pixels(self, width: int, height: int) -> Labels:
         if len(self.boxes) > _MOST_BOXES:
             raise LimitError(f"{len(self.boxes):,} labels is past the limit of {_MOST_BOXES:,}")
         across, down = (1, 1) if self.relative else self.size or (width, height)

@@ -89,7 +89,7 @@ def removal_path(scene: Scene) -> list[Floats]:
     height, width = scene.pixels.shape[:2]
     found = scene.candidates.as_findings()[np.array(scene.chosen)]
     shares = (areas(found.boxes) / (width * height)).tolist()
-    objects = [*map(_Object, found.boxes, found.class_ids.tolist(), shares)]
+    objects = [*map(_Object, found.boxes, found.class_ids.tolist(), shares, strict=True)]
     fills: dict[_Fill, Pixels] = {
         "blur": blur(scene.pixels, _BLUR_SIGMA),
         "noise": _noise(width, height),

@@ -4,7 +4,7 @@ A mask is (rows, columns), and true for the cells that have changed.
 """
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -16,13 +16,12 @@ from seewhy.detection.types import Floats, Pixels
 Mask = NDArray[np.bool_]
 Indices = NDArray[np.intp]
 
-_Function = TypeVar("_Function", bound=Callable[..., Any])
 # The inputs of so many tiles stay in the cache while each panel of weights passes over them.
 _TILES = 8
 
 
-def _kernel(function: _Function) -> _Function:
-    return cast(_Function, numba.njit(nogil=True, cache=True, error_model="numpy")(function))
+def _kernel[FunctionT: Callable[..., Any]](function: FunctionT) -> FunctionT:
+    return cast(FunctionT, numba.njit(nogil=True, cache=True, error_model="numpy")(function))
 
 
 @_kernel

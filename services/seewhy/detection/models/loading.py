@@ -21,7 +21,7 @@ def load_detector(path: Path, device: torch.device) -> Detector:
                 return detector
         except InvalidInputError as error:
             raise InvalidInputError(f"model {path.name} cannot be used: {error}") from None
-        except (MemoryError, torch.OutOfMemoryError):
+        except MemoryError, torch.OutOfMemoryError:
             raise
         except Exception as error:
             # A damaged file can fail in any way, deep inside the library that reads it.

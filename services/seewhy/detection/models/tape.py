@@ -34,7 +34,7 @@ class Node:
 
     value: Tensor
     is_traced: bool = False
-    inputs: Sequence["Node"] = ()
+    inputs: Sequence[Node] = ()
     pull: Callable[[Patch], Sequence[Patch]] = lambda _: ()
     operation: Operation | None = None
     order: int = field(default_factory=_clock.__next__)

@@ -132,7 +132,7 @@ class Yolo(nn.Module):
     def _export(self, last: int) -> Replay | None:
         return export(*self._record(self._needed_after(last)))
 
-    def _rerun(self, height: int, width: int) -> "Rerun | None":
+    def _rerun(self, height: int, width: int) -> Rerun | None:
         """This thread's own, which it keeps until the size changes."""
         # numba takes a while to load, and most commands never come here.
         from seewhy.detection.models.rerun import Rerun, UnsupportedError

@@ -34,7 +34,7 @@ class Landmarker:
         try:
             with _without_chatter():
                 self._task = vision.FaceLandmarker.create_from_options(options)
-        except (RuntimeError, ValueError):
+        except RuntimeError, ValueError:
             raise InvalidInputError(f"model {path.name} is damaged; copy it again") from None
         self._lock = threading.Lock()
         # It lasts as long as the process. Closing it then, as its finaliser would, raises.

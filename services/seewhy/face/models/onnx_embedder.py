@@ -32,7 +32,7 @@ class OnnxEmbedder:
                 for key, usual in (("mean", "127.5"), ("std", "128"))
             )
             self._order = {"rgb": 1, "bgr": -1}[stated.get("channels", "rgb").lower()]
-        except (ValueError, KeyError):
+        except ValueError, KeyError:
             raise self._unusable(
                 "must state mean and std as one or three numbers, and channels as rgb or bgr"
             ) from None

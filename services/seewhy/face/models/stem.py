@@ -33,7 +33,7 @@ class StemLayer:
     weights: tuple[Tensor, Tensor] | None = None
 
     @classmethod
-    def of(cls, unit: Any) -> "StemLayer":
+    def of(cls, unit: Any) -> StemLayer:
         if isinstance(unit, torch.nn.MaxPool2d):
             return cls(3, 2)
         conv = unit.conv

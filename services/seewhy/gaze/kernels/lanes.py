@@ -7,7 +7,7 @@ its arithmetic to whichever vector instructions the processor has.
 
 import operator
 from collections.abc import Callable
-from typing import Any, TypeAlias, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -19,28 +19,27 @@ from numba.np import arrayobj
 WIDTH = 8
 
 # These exist only inside compiled code, where mypy cannot follow.
-Lanes: TypeAlias = Any
-LaneArray: TypeAlias = Any
+type Lanes = Any
+type LaneArray = Any
 # (0, 1) or (0, 1, 2). A tuple's length is known when compiling, so loops over it unroll.
-Axes: TypeAlias = tuple[int, ...]
+type Axes = tuple[int, ...]
 
-_Function = TypeVar("_Function", bound=Callable[..., Any])
 _intrinsic = cast(Callable[[Callable[..., Any]], Callable[..., Any]], extending.intrinsic)
 _FLOATS = ir.VectorType(ir.DoubleType(), WIDTH)
 _INTEGERS = ir.VectorType(ir.IntType(64), WIDTH)
 _MANTISSA_BITS = 52
 
 
-def kernel(function: _Function) -> _Function:
+def kernel[FunctionT: Callable[..., Any]](function: FunctionT) -> FunctionT:
     """Compile a function that Python calls, and keep the machine code on disk."""
-    return cast(_Function, numba.njit(nogil=True, cache=True, error_model="numpy")(function))
+    return cast(FunctionT, numba.njit(nogil=True, cache=True, error_model="numpy")(function))
 
 
-def step(function: _Function) -> _Function:
+def step[FunctionT: Callable[..., Any]](function: FunctionT) -> FunctionT:
     """Compile a part of a kernel. It allocates nothing, which spares it reference counting."""
     options = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     compile_step: Any = numba.njit
-    return cast(_Function, compile_step(error_model="numpy", forceinline=True, **options)(function))
+    return cast(FunctionT, compile_step(error_model="numpy", forceinline=True, **options)(function))
 
 
 class _LanesType(types.Type):
@@ -68,7 +67,7 @@ def _lanewise(emit: Callable[..., Any], *operands: Any) -> Any:
             first = builder.insert_element(_FLOATS(None), number, ir.IntType(32)(0))
             return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), WIDTH)(None))
 
-        return emit(builder, *map(widen, values, signature.args))
+        return emit(builder, *map(widen, values, signature.args, strict=True))
 
     return _LANES(*operands), generate
 

@@ -53,7 +53,7 @@ class Columns:
     own: list[str]
 
     @classmethod
-    def of(cls, table: Table, options: ReadOptions, ignored: str) -> "Columns":
+    def of(cls, table: Table, options: ReadOptions, ignored: str) -> Columns:
         """`ignored` matches the tracker's own columns, which are never conditions."""
         roles = {role: table.column(name) for role, name in options.columns.items()}
         wanted = [table.column(name) for name in options.conditions]

@@ -95,7 +95,7 @@ def read_eyelink(text: IO[str], name: str, options: ReadOptions, limit: int) -> 
         for keyword, rest in _LINE.findall(block):
             try:
                 session.follow(keyword, rest)
-            except (ValueError, IndexError):
+            except ValueError, IndexError:
                 raise InvalidInputError(
                     f"{name}: cannot read the line '{keyword} {rest.strip()[:80]}'; "
                     "the file may be cut short, so convert the .edf again"

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
-from typing import IO, TypeAlias, cast
+from typing import IO, cast
 
 import numpy as np
 import pandas as pd
@@ -28,7 +28,7 @@ from seewhy.gaze.reading.tobii import is_tobii, read_tobii
 from seewhy.gaze.reading.viewings import into_trials, keep_one_eye, unify_spellings
 
 # A name, and how to open the file for reading; it must be seekable.
-Source: TypeAlias = tuple[str, Callable[[], AbstractContextManager[IO[bytes]]]]
+type Source = tuple[str, Callable[[], AbstractContextManager[IO[bytes]]]]
 
 _ONLY_STIMULUS = "stimulus"
 
@@ -158,7 +158,7 @@ def _joined(recordings: list[Recording]) -> Recording:
     return Recording("", rows[columns].rename(columns=plain), dropped=dropped)
 
 
-def _trial_labels(rows: pd.DataFrame) -> "pd.Series[str]":
+def _trial_labels(rows: pd.DataFrame) -> pd.Series[str]:
     is_first = ~rows.duplicated(["file", "viewing"])
     firsts = rows.loc[is_first, ["participant", "stimulus", "trial"]]
     counted: Counter[str] = Counter()

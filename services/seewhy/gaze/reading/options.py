@@ -2,12 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TypeAlias
 
 from seewhy.errors import InvalidInputError
 from seewhy.files.text import folded
 
-Size: TypeAlias = tuple[float, float]
+type Size = tuple[float, float]
 
 ROLES = "participant", "stimulus", "trial", "x", "y", "duration", "start"
 

@@ -29,13 +29,13 @@ class Recording:
     screen: Size | None = None
     dropped: Counter[str] = field(default_factory=Counter)
 
-    def drop(self, unwanted: "pd.Series[bool] | NDArray[np.bool_]", reason: str) -> None:
+    def drop(self, unwanted: pd.Series[bool] | NDArray[np.bool_], reason: str) -> None:
         if count := int(unwanted.sum()):
             self.dropped[reason] += count
             self.rows = self.rows[~unwanted]
 
 
-def labels(texts: list[str]) -> "pd.Series[Any]":
+def labels(texts: list[str]) -> pd.Series[Any]:
     tidied = {text: label(text) for text in set(texts)}
     return pd.Series(list(map(tidied.__getitem__, texts)), dtype=object)
 
