@@ -50,11 +50,12 @@ ENTRYPOINT ["seewhy"]
 # It has no backend for Python 3.14, so it embeds Debian's, which only relays to seewhy.
 FROM everything AS triton
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends libpython3.11 python3-numpy \
+    && apt-get install --yes --no-install-recommends python3 libpython3.11 \
     && rm -rf /var/lib/apt/lists/*
 RUN pip install --no-deps --target /opt/seewhy/triton nvidia-pytriton==0.7.0
 WORKDIR /opt/seewhy/triton/pytriton/tritonserver
 RUN cp python_backend_stubs/"$(py3versions -dv)"/triton_python_backend_stub backends/python/
+RUN pip install --no-deps --python-version "$(py3versions -dv)" --target backends/python numpy==2.4.6
 COPY deploy/triton/models /opt/seewhy/repository
 ENV PATH=/usr/bin:$PATH:/opt/seewhy/triton/pytriton/tritonserver/bin \
     NVIDIA_DRIVER_CAPABILITIES=compute,utility

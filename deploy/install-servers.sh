@@ -12,8 +12,8 @@ command -v wget >/dev/null || wanted+=(wget)
 [[ -x /usr/sbin/dnsmasq ]] || wanted+=(dnsmasq-base)
 # Triton has no backend for seewhy's Python, so it embeds the system's.
 version=$(/usr/bin/python3 -c "import sysconfig; print(sysconfig.get_python_version())" || true)
-/usr/bin/python3 -c "import ctypes, numpy; ctypes.CDLL('libpython$version.so.1.0')" 2>/dev/null ||
-  wanted+=(python3-numpy libpython3-dev)
+/usr/bin/python3 -c "import ctypes; ctypes.CDLL('libpython$version.so.1.0')" 2>/dev/null ||
+  wanted+=(libpython3-dev)
 .venv/bin/python -c "import cv2" 2>/dev/null || wanted+=(libgl1 libglib2.0-0)
 if ((${#wanted[@]})) || [[ ! -d .tools/debian ]]; then
   if command -v apt-get >/dev/null; then
@@ -61,6 +61,8 @@ if [[ -d .tools/triton/pytriton ]]; then
   stub="$server/python_backend_stubs/$version/triton_python_backend_stub"
   if [[ -f "$stub" ]]; then
     cp "$stub" "$server/backends/python/"
+    .venv/bin/pip install --quiet --disable-pip-version-check --no-deps --upgrade \
+      --python-version "$version" --target "$server/backends/python" "numpy>=2"
   else
     echo "This Triton has no backend for the system's Python $version; the tests that need it will skip." >&2
   fi

@@ -125,7 +125,7 @@ def test_probabilities_are_those_of_logistic_regression_and_finite_with_no_overl
     same = np.arange(20_000) % 4 == 0
     scores = np.random.default_rng(0).normal(0, 0.15, len(same)) + 0.3 * same
     fitted = calibration.calibrate(scores, same, 0.01, MODEL, 32)
-    theirs = LogisticRegression(C=1e9, tol=1e-8).fit(scores[:, None], same)
+    theirs = LogisticRegression(alpha=1e-9, tol=1e-8).fit(scores[:, None], same)
     assert fitted.probability(0.2) == pytest.approx(theirs.predict_proba([[0.2]])[0, 1], abs=0.003)
     apart = calibration.calibrate(same[:200] * 0.8, same[:200], 0.01, MODEL, 32)
     assert apart.probability(0.8) == pytest.approx(51 / 52, abs=1e-4)

@@ -215,12 +215,13 @@ def test_a_published_checkpoint_loads_and_another_model_borrows_no_threshold(
     assert Verifier(Options(margin=10), verifier.settings).threshold is None
 
 
-def test_a_checkpoint_cannot_run_code(own):
+@pytest.mark.parametrize("is_zip", [True, False])
+def test_a_checkpoint_cannot_run_code(own, is_zip):
     class Trap:
         def __reduce__(self):
             return open, (str(own.model_dir / "ran"), "w")
 
-    torch.save({"x": Trap()}, own.model_dir / "trap.pt")
+    torch.save({"x": Trap()}, own.model_dir / "trap.pt", _use_new_zipfile_serialization=is_zip)
     with pytest.raises(InvalidInputError, match=r"trap\.pt does not hold FaceNet's weights"):
         Verifier(Options("trap"), own)
     assert not (own.model_dir / "ran").exists()

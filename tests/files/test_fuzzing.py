@@ -193,10 +193,10 @@ def saved(rows, chance):
     text = io.StringIO()
     quoting = chance.choice([csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
     ending = chance.choice(["\n", "\r\n", "\r", f"{separator}\n"])
-    csv.writer(text, delimiter=separator, quoting=quoting, lineterminator=ending).writerows(body)
+    csv.writer(text, delimiter=separator, quoting=quoting, lineterminator="\n").writerows(body)
     encoding = chance.choice(["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"])
     form = "NFC" if encoding == "cp1252" else chance.choice(["NFC", "NFD"])
-    return unicodedata.normalize(form, text.getvalue()).encode(encoding)
+    return unicodedata.normalize(form, text.getvalue().replace("\n", ending)).encode(encoding)
 
 
 def test_any_way_of_saving_gives_the_same_table_or_names_the_doubt():

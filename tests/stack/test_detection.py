@@ -2,6 +2,7 @@
 
 import json
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -124,6 +125,23 @@ def test_long_jobs_on_triton_and_a_worker_give_exactly_the_embedded_results(
 def test_errors_keep_their_type_through_triton(through_triton, images):
     with pytest.raises(errors.NotFoundError, match="no model 'mödel'"):
         explain(through_triton, images[:1], detection={"model": "mödel"})
+
+
+def test_triton_restarts_a_model_whose_process_dies(triton, through_triton, images):
+    request = pb.DetectRequest(images=images[:1], detection={"model": "yolov5n"})
+    before = through_triton.detection.Detect(request)
+    assert "Traceback" not in triton.output()
+    for child in psutil.Process(triton.child.pid).children(recursive=True):
+        if child.cmdline()[-2:] == ["triton-model", "detector"]:
+            child.kill()
+
+    def answers():
+        with suppress(errors.UnavailableError):
+            return through_triton.detection.Detect(request) == before
+
+    assert not answers()
+    # Each of the two instances fails one call.
+    processes.wait_for(lambda: all(answers() for _ in range(4)), 120)
 
 
 def test_a_cancelled_call_frees_triton(through_triton, images):

@@ -6,6 +6,7 @@ Triton embeds an older Python than seewhy needs, so this file imports nothing of
 import os
 import socket
 import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from multiprocessing.connection import Connection, Pipe
 from typing import Any
@@ -15,6 +16,15 @@ import triton_python_backend_utils as backend
 
 TENSORS = ("header", "arrays")
 LARGEST_BATCH = 16
+
+
+def _log_unraisable(event: Any) -> None:
+    # Triton 2.51 misnames each DLPack capsule that it takes, and NumPy would log that every time.
+    if "PyCapsule_GetPointer" not in str(event.exc_value):
+        sys.__unraisablehook__(event)
+
+
+sys.unraisablehook = _log_unraisable
 
 
 class TritonPythonModel:

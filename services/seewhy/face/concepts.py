@@ -39,4 +39,4 @@ def borda_count(photos: Iterable[Mapping[str, float]], names: Sequence[str]) -> 
     for photo in photos:
         places = np.argsort([-photo.get(name, 0.0) for name in names], kind="stable")
         points[places] += np.arange(len(names))[::-1]
-    return {names[n]: int(points[n]) for n in np.argsort(-points, kind="stable")}
+    return {names[n]: int(points[n]) for n in np.argsort(-points, kind="stable").tolist()}

@@ -92,7 +92,7 @@ def _repair(
         gain = faults[chosen] - excess(totals[chosen] + moved)
         gain += np.where(home < len(SETS), faults[other] - excess(totals[other] - moved), 0)
         if len(helpful := np.flatnonzero((gain > 1e-30) & (home != chosen))):
-            partner, failures = rng.choice(helpful), 0
+            partner, failures = int(rng.choice(helpful)), 0
             order[[place, partner]] = order[[partner, place]]
         elif (failures := failures + 1) > _PATIENCE * per_set:
             break

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import safetensors.torch
 import torch
 from facenet_pytorch import InceptionResnetV1
 from torch import Tensor
@@ -23,6 +22,7 @@ from seewhy.face.models.convolutions import (
     pooled,
     winograd,
 )
+from seewhy.face.models.state_files import read_state
 from seewhy.face.types import EmbedWithout, Floats, Outlined, Pixels
 
 _STEM = ("conv2d_1a", "conv2d_2a", "conv2d_2b", "maxpool_3a", "conv2d_3b", "conv2d_4a", "conv2d_4b")
@@ -33,10 +33,7 @@ def read_network(path: Path) -> Any:
     with torch.device("meta"):
         network = InceptionResnetV1()
     try:
-        if path.suffix == ".safetensors":
-            stored = safetensors.torch.load_file(path)
-        else:
-            stored = torch.load(path, map_location="cpu", weights_only=True)
+        stored = read_state(path)
         wanted = {key: value for key, value in stored.items() if not key.startswith("logits.")}
         network.load_state_dict(wanted, assign=True)
     except Exception:

@@ -1,24 +1,30 @@
 """Finds faces with MTCNN."""
 
 import threading
+from pathlib import Path
+from typing import Any
 
 import cv2
+import facenet_pytorch
 import numpy as np
-from facenet_pytorch import MTCNN
+from facenet_pytorch.models.utils.detect_face import detect_face
 
 from seewhy.face.cropping import Detection
 from seewhy.face.memory import release_freed_memory
+from seewhy.face.models.state_files import read_state
 from seewhy.face.types import Pixels
 
 # MTCNN's time grows with the pixels, so it looks closer only if it has found nothing.
 _LONG_SIDE, _CLOSER_LONG_SIDE = 800, 1600
 _SMALLEST_FACE = 20
 _MIN_CONFIDENCE = 0.9
+# MTCNN's usual settings: what passes each of its three networks, and the step between scales.
+_THRESHOLDS, _STEP = (0.6, 0.7, 0.7), 0.709
 
 
 class Finder:
     def __init__(self) -> None:
-        self._mtcnn = MTCNN(min_face_size=_SMALLEST_FACE, select_largest=False).eval()
+        self._networks = [*map(_network, ("PNet", "RNet", "ONet"))]
         # A closer look takes over 100 MB.
         self._looking_closer = threading.Lock()
 
@@ -40,11 +46,19 @@ class Finder:
         if scale < 1:
             small = cv2.resize(pixels, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
             pixels = np.asarray(small, np.uint8)
-        boxes, confidences = self._mtcnn.detect(pixels)
-        if boxes is None:
-            return []
+        (found,), _ = detect_face(
+            pixels, _SMALLEST_FACE, *self._networks, _THRESHOLDS, _STEP, "cpu"
+        )
         return [
-            Detection(tuple((box.astype(float) / scale).tolist()), float(confidence))
-            for box, confidence in zip(boxes, confidences, strict=True)
-            if confidence >= _MIN_CONFIDENCE
+            Detection(tuple((row[:4].astype(float) / scale).tolist()), float(row[4]))
+            for row in found
+            if row[4] >= _MIN_CONFIDENCE
         ]
+
+
+def _network(name: str) -> Any:
+    """The library's own way of loading these fails from PyTorch 2.16 on."""
+    network = getattr(facenet_pytorch, name)(pretrained=False)
+    weights = Path(facenet_pytorch.__file__).parent / f"data/{name.lower()}.pt"
+    network.load_state_dict(read_state(weights))
+    return network.eval().requires_grad_(False)
