@@ -128,8 +128,7 @@ def test_errors_keep_their_type_through_triton(through_triton, images):
 
 
 def test_triton_restarts_a_model_whose_process_dies(triton, through_triton, images):
-    request = pb.DetectRequest(images=images[:1], detection={"model": "yolov5n"})
-    before = through_triton.detection.Detect(request)
+    before = explain(through_triton, images[:1])
     assert "Traceback" not in triton.output()
     for child in psutil.Process(triton.child.pid).children(recursive=True):
         if child.cmdline()[-2:] == ["triton-model", "detector"]:
@@ -137,7 +136,7 @@ def test_triton_restarts_a_model_whose_process_dies(triton, through_triton, imag
 
     def answers():
         with suppress(errors.UnavailableError):
-            return through_triton.detection.Detect(request) == before
+            return explain(through_triton, images[:1]) == before
 
     assert not answers()
     # Each of the two instances fails one call.
