@@ -2,7 +2,7 @@
 
 import json
 import sys
-from contextlib import suppress
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +19,7 @@ from seewhy.v1.jobs_pb2 import JobMetadata
 from tests.conftest import missing
 
 MODEL = pb.DetectionOptions(model="yolov5n", size=416, max_objects=2)
+SLOW = pb.DetectionOptions(model="yolov5n", min_confidence=0, max_objects=1000)
 NEAR_MISS = {"x1": 157, "y1": 268, "x2": 340, "y2": 370}
 
 
@@ -127,25 +128,22 @@ def test_errors_keep_their_type_through_triton(through_triton, images):
         explain(through_triton, images[:1], detection={"model": "mödel"})
 
 
-def test_triton_restarts_a_model_whose_process_dies(triton, through_triton, images):
+def test_a_model_whose_process_dies_fails_its_call_and_starts_again(triton, through_triton, images):
+    def kill_models():
+        for child in psutil.Process(triton.child.pid).children(recursive=True):
+            if child.cmdline()[-2:] == ["triton-model", "detector"]:
+                child.kill()
+
     before = explain(through_triton, images[:1])
+    threading.Timer(2, kill_models).start()
+    with pytest.raises(errors.UnavailableError, match="process ended"):
+        explain(through_triton, images[:1], detection=SLOW)
+    assert explain(through_triton, images[:1]) == before
     assert "Traceback" not in triton.output()
-    for child in psutil.Process(triton.child.pid).children(recursive=True):
-        if child.cmdline()[-2:] == ["triton-model", "detector"]:
-            child.kill()
-
-    def answers():
-        with suppress(errors.UnavailableError):
-            return explain(through_triton, images[:1]) == before
-
-    assert not answers()
-    # Each of the two instances fails one call.
-    processes.wait_for(lambda: all(answers() for _ in range(4)), 120)
 
 
 def test_a_cancelled_call_frees_triton(through_triton, images):
-    slow = pb.DetectionOptions(model="yolov5n", min_confidence=0, max_objects=1000)
-    request = pb.ExplainRequest(images=[{"data": images[0][1]}] * 4, detection=slow)
+    request = pb.ExplainRequest(images=[{"data": images[0][1]}] * 4, detection=SLOW)
     with pytest.raises(errors.DeadlineError):
         through_triton.detection.Explain(request, timeout=2)
     request = pb.DetectRequest(images=[{"data": images[0][1]}] * 4, detection=MODEL)

@@ -31,30 +31,36 @@ class TritonPythonModel:
     def initialize(self, arguments: dict[str, str]) -> None:
         on_gpu = arguments["model_instance_kind"] == "GPU"
         device = f"cuda:{arguments['model_instance_device_id']}" if on_gpu else "cpu"
-        self._control, theirs = socket.socketpair()
-        with theirs:
-            # Out of Ctrl-C's reach, so that it finishes its calls. It ends with `_control`.
-            self._child = subprocess.Popen(
-                ["seewhy", "triton-model", arguments["model_name"]],
-                stdin=theirs,
-                env={**os.environ, "SEEWHY_DEVICE": device},
-                start_new_session=True,
-            )
-        if not self._control.recv(1):
-            raise backend.TritonModelException("`seewhy triton-model` did not start; see above")
+        self._command = ["seewhy", "triton-model", arguments["model_name"]]
+        self._env = {**os.environ, "SEEWHY_DEVICE": device}
         self._pool = ThreadPoolExecutor(LARGEST_BATCH)
+        self._start()
 
     def execute(self, requests: list[Any]) -> list[Any]:
         """The requests of a dynamic batch run side by side."""
-        try:
-            return list(self._pool.map(self._relay, requests))
-        except (EOFError, ConnectionError):
-            # The child has died. Triton restarts a model whose own process does.
-            os._exit(1)
+        if self._child.poll() is not None:
+            self._start()
+        return list(self._pool.map(self._respond, requests))
 
     def finalize(self) -> None:
         self._control.close()
         self._child.wait()
+
+    def _start(self) -> None:
+        self._control, theirs = socket.socketpair()
+        with theirs:
+            # Out of Ctrl-C's reach, so that it finishes its calls. It ends with `_control`.
+            self._child = subprocess.Popen(
+                self._command, stdin=theirs, env=self._env, start_new_session=True
+            )
+        if not self._control.recv(1):
+            raise backend.TritonModelException("`seewhy triton-model` did not start; see the log")
+
+    def _respond(self, request: Any) -> Any:
+        try:
+            return self._relay(request)
+        except (EOFError, OSError):
+            return _failure("the model's process ended", backend.TritonError.UNAVAILABLE)
 
     def _relay(self, request: Any) -> Any:
         """Each request has a connection of its own, and closing that cancels it."""
@@ -65,8 +71,7 @@ class TritonPythonModel:
                 connection.send_bytes(np.from_dlpack(tensor)[0])
             while not connection.poll(0.1):
                 if request.is_cancelled():
-                    error = backend.TritonError("cancelled", backend.TritonError.CANCELLED)
-                    return backend.InferenceResponse(error=error)
+                    return _failure("cancelled", backend.TritonError.CANCELLED)
             parts = [np.frombuffer(bytearray(connection.recv_bytes()), np.uint8) for _ in TENSORS]
         outputs = map(backend.Tensor.from_dlpack, TENSORS, (part[None] for part in parts))
         return backend.InferenceResponse(list(outputs))
@@ -76,3 +81,7 @@ class TritonPythonModel:
         with theirs:
             socket.send_fds(self._control, [b"."], [theirs.fileno()])
         return ours
+
+
+def _failure(message: str, code: Any) -> Any:
+    return backend.InferenceResponse(error=backend.TritonError(message, code))

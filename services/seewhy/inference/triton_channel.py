@@ -66,7 +66,7 @@ class TritonChannel:
             call.cancel()
         if error is None:
             return result
-        # "Stub process" is Triton's name for a Python model's process, which it restarts.
+        # "Stub process" is Triton's name for a Python model's process.
         if error.status() in _PASSING or "Stub process" in error.message():
             raise UnavailableError(
                 f"Triton at {self._url} does not serve {self._model} ({error.message()}); "
