@@ -28,6 +28,8 @@ bench: $(BENCHMARKS:%=bench-%)
 bench-%: .venv/.installed .tools/.installed
 	$(BIN)/python -m benchmarks.$* $(BENCH_FLAGS)
 
+bench-gaze: .venv/.bench-installed
+
 stack: .venv/.installed .tools/.installed
 	$(BIN)/python -m deploy.local
 
@@ -43,7 +45,7 @@ images: .venv/.installed .tools/.installed protos/vendor
 	$(BIN)/pytest -m heavy tests/deploy
 
 constraints:
-	$(BIN)/uv pip compile pyproject.toml --extra dev --group slim --group installer \
+	$(BIN)/uv pip compile pyproject.toml --extra dev --group bench --group slim --group installer \
 		--universal --python-version $$(cat .python-version) --upgrade \
 		--no-header --no-annotate --quiet -o constraints.txt
 
@@ -60,6 +62,10 @@ protos/vendor: | .venv/.installed
 .venv/.installed: pyproject.toml constraints.txt
 	test -d .venv || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[dev]'
+	touch $@
+
+.venv/.bench-installed: .venv/.installed
+	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt --group bench
 	touch $@
 
 .tools/.installed: deploy/install-servers.sh docs/examples/package.json | .venv/.installed
