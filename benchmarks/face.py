@@ -1,17 +1,12 @@
 """The face service against the method written plainly, in one run and on the same threads."""
 
-import os
-import subprocess
-import sys
 import time
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 import torch
 
 from benchmarks.plain_face import PlainMethod
-from benchmarks.report import SHARED, is_short, row, seconds
+from benchmarks.report import SHARED, is_short, peak_gigabytes, row, seconds
 from seewhy.face.options import ExplainOptions, RankingOptions
 from seewhy.face.pairs_file import read_pairs
 from seewhy.face.verifier import Verifier
@@ -76,21 +71,8 @@ def calls(verifier: Verifier) -> None:
 
 
 def command(what: str, *arguments: object) -> None:
-    """Time and peak memory of a whole process, from its start to its report."""
-    # A child's ru_maxrss starts from its parent's, so the child reads its own high-water mark.
-    program = (
-        "import atexit; from seewhy.cli import main; "
-        "atexit.register(lambda: print(open('/proc/self/status').read())); main()"
-    )
-    with TemporaryDirectory() as folder:
-        places = {"SEEWHY_MODEL_DIR": str(SHARED / "models"), "SEEWHY_DATA_DIR": folder}
-        words = [sys.executable, "-c", program, "face", *arguments, "--out", Path(folder, "out")]
-        start = time.perf_counter()
-        done = subprocess.run(
-            [*map(str, words)], env=os.environ | places, check=True, capture_output=True, text=True
-        )
+    start, peak = time.perf_counter(), peak_gigabytes("face", *arguments)
     row(f"command, {what}", time.perf_counter() - start, "s")
-    peak = int(done.stdout.partition("VmHWM:")[2].split()[0]) * 1024 / 1e9
     row("  its peak memory", peak, "GB", at_most=1.5)
 
 

@@ -1,8 +1,5 @@
 """Curves and blocks against a plain loop, D-RISE against xaitk-saliency, and their memory."""
 
-import resource
-import subprocess
-import sys
 import tempfile
 from collections import Counter
 from functools import partial
@@ -14,7 +11,7 @@ import torch
 from xaitk_saliency.impls.gen_object_detector_blackbox_sal.drise import DRISEStack
 
 from benchmarks.plain_perturbation import PlainDetector, XaitkDetector, deletion_curve, survivors
-from benchmarks.report import SHARED, is_short, race, row
+from benchmarks.report import SHARED, is_short, peak_gigabytes, race, row
 from seewhy.detection.choices import Method
 from seewhy.detection.counterfactual.blocks import counterfactuals
 from seewhy.detection.explainer import Explainer
@@ -105,7 +102,6 @@ def compare(images, threads, steps, masks):
 
 
 def memory():
-    """The peak only rises from run to run, so each row also bounds those before it."""
     with tempfile.TemporaryDirectory() as folder:
         for number, path in enumerate(islice(cycle(IMAGES), 550)):
             Path(folder, f"{number}.jpg").symlink_to(path)
@@ -114,10 +110,8 @@ def memory():
             "5,000 masks": ("explain", IMAGES[0], "--method", "d-rise", "--masks", 5000),
             "550 images": ("faithfulness", folder, "--steps", 2, "--method", "fullgrad-cam++"),
         }.items():
-            command = [sys.executable, "-m", "seewhy", "detect", *arguments, "--model", WEIGHTS]
-            subprocess.run([*map(str, command)], check=True, capture_output=True)
-            peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
-            row(f"Peak memory of the command, up to {what}", peak * 1024 / 1e9, "GB", at_most=1.5)
+            peak = peak_gigabytes("detect", *arguments, "--model", WEIGHTS)
+            row(f"Peak memory of the command, {what}", peak, "GB", at_most=1.5)
 
 
 def main():

@@ -3,6 +3,7 @@
 The tables are printed as they stand in docs/sizing.md.
 """
 
+import atexit
 import gc
 import math
 import subprocess
@@ -149,6 +150,7 @@ class Flood:
         self._expected = self._send().result()
         # This process has the library loaded, and a sweep of that would count as the server's time.
         gc.freeze()
+        atexit.register(gc.unfreeze)
 
     def at_four_times_the_rate(self, seconds):
         rate = 4 * keep_busy([lambda _: self._send().result()] * 4, range(4), seconds / 5)

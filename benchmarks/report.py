@@ -1,11 +1,14 @@
 """What every benchmark shares: its options, its timing, and how a figure meets its target."""
 
 import argparse
+import os
 import statistics
+import subprocess
 import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 #: One gradient an object: a map that is quick enough for overheads to show.
@@ -35,6 +38,22 @@ def race(repeats: int, **rivals: Callable[[], object]) -> dict[str, float]:
         work()
     rounds = [{name: seconds(work) for name, work in rivals.items()} for _ in range(repeats)]
     return {name: statistics.median(times[name] for times in rounds) for name in rivals}
+
+
+def peak_gigabytes(*arguments: object) -> float:
+    """Run a seewhy command, from its start to its report."""
+    # A child's ru_maxrss starts from its parent's, so the child reads its own high-water mark.
+    program = (
+        "import atexit; from seewhy.cli import main; "
+        "atexit.register(lambda: print(open('/proc/self/status').read())); main()"
+    )
+    with TemporaryDirectory() as folder:
+        places = {"SEEWHY_MODEL_DIR": str(SHARED / "models"), "SEEWHY_DATA_DIR": folder}
+        words = [sys.executable, "-c", program, *arguments, "--out", Path(folder, "out")]
+        done = subprocess.run(
+            [*map(str, words)], env=os.environ | places, check=True, capture_output=True, text=True
+        )
+    return int(done.stdout.partition("VmHWM:")[2].split()[0]) * 1024 / 1e9
 
 
 def row(
